@@ -1,0 +1,3 @@
+"""The loops, compiled for AVX-512 F and DQ."""
+
+include "loops.pxi"

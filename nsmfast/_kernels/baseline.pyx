@@ -1,0 +1,3 @@
+"""The loops, compiled for SSE2 or NEON."""
+
+include "loops.pxi"

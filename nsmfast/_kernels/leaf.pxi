@@ -1,0 +1,101 @@
+# What happens to a leaf that may hold a winner.
+
+cdef inline uint32_t lanes_at_most(const vec* keys, double limit) noexcept nogil:
+    cdef uint32_t lanes = 0
+    cdef int v
+    for v in range(VECTORS):
+        lanes |= v_at_most(keys[v], v_all(limit)) << (v * LANES)
+    return lanes
+
+
+cdef inline void leaf_distances(
+    norm* policy, const Metric* metric, const double* point, const double* leaf, uint32_t wanted,
+    vec* distances,
+) noexcept nogil:
+    cdef Py_ssize_t j, v
+    cdef vec totals[VECTORS]
+    if norm is General:
+        for v in range(VECTORS):
+            totals[v] = v_all(NAN)
+            if (wanted >> (v * LANES)) & 0xFF:
+                totals[v] = general_norm(metric, point, leaf + v * LANES, leaf + v * LANES, LEAF)
+    else:
+        for v in range(VECTORS):
+            totals[v] = empty_sum(policy)
+        for j in range(metric.inputs):
+            for v in range(VECTORS):
+                totals[v] = accumulate(
+                    policy, totals[v], v_sub(v_all(point[j]), v_load(leaf + j * LEAF + v * LANES))
+                )
+    for v in range(VECTORS):
+        distances[v] = rooted(policy, totals[v])
+    if metric.exponent != 1:
+        for v in range(VECTORS):
+            if (wanted >> (v * LANES)) & 0xFF:
+                distances[v] = raised(distances[v], metric.exponent)
+            else:
+                distances[v] = v_all(NAN)
+
+
+cdef inline double leaf_keys(
+    const Goal* goal, const double* labels, const vec* distances, vec* keys
+) noexcept nogil:
+    """Lower bounds on the keys, NaN where there is no sample, and the least of them."""
+    cdef vec label, least = v_all(INFINITY)
+    cdef int v
+    for v in range(VECTORS):
+        label = v_fma(v_all(goal.weight), v_load(labels + v * LANES), v_all(-goal.base))
+        keys[v] = v_fma(v_all(goal.slope), distances[v], label)
+        least = v_min(keys[v], least)
+    return v_least(least)
+
+
+cdef void judge_exactly(
+    const Metric* metric, Search* search, Goal* goal, const double* leaf, const vec* distances
+) noexcept nogil:
+    """Offer every sample that the goal still wants, the most promising first."""
+    cdef const double* labels = leaf + (metric.inputs + goal.column) * LEAF
+    cdef vec keys[VECTORS]
+    cdef double lengths[LEAF]
+    cdef int lane
+    cdef uint32_t leaders = lanes_at_most(keys, leaf_keys(goal, labels, distances, keys))
+    cdef uint32_t rest
+    if not leaders:
+        return
+    settle(metric, search, goal)
+    offer(metric, search, goal, leaf + lowest_bit(leaders))
+    leaf_keys(goal, labels, distances, keys)  # a collector may have changed the slope
+    rest = lanes_at_most(keys, goal.limit) & ~(<uint32_t>1 << lowest_bit(leaders))
+    for lane in range(VECTORS):
+        v_store(lengths + lane * LANES, v_mul(distances[lane], v_all(1 - metric.blur)))
+    while rest:
+        lane = lowest_bit(rest)
+        rest &= rest - 1
+        # A sample that is further than the winner, with no better label, loses even on equal keys.
+        if lengths[lane] <= goal.best.distance or goal.sign * labels[lane] < goal.best.label:
+            offer(metric, search, goal, leaf + lane)
+
+
+cdef void visit_leaf(
+    norm* policy, const Metric* metric, Search* search, const double* leaf, uint32_t wanted
+) noexcept nogil:
+    cdef vec distances[VECTORS]
+    cdef vec keys[VECTORS]
+    cdef Goal* goal
+    cdef Py_ssize_t g
+    cdef double least, at_worst
+    cdef uint32_t leaders
+    leaf_distances(policy, metric, search.point, leaf, wanted, distances)
+    for g in range(search.goal_count):
+        goal = search.goals + g
+        least = leaf_keys(goal, leaf + (metric.inputs + goal.column) * LEAF, distances, keys)
+        if least > goal.limit:
+            continue
+        at_worst = least + (4 * metric.blur * fabs(least) + goal.doubt)
+        leaders = lanes_at_most(keys, at_worst)
+        if at_worst < goal.to_beat and leaders & (leaders - 1) == 0:
+            goal.pending = leaf + lowest_bit(leaders)
+            goal.to_beat = least
+            goal.limit = at_worst
+        else:
+            judge_exactly(metric, search, goal, leaf, distances)

@@ -1,0 +1,18 @@
+# The whole of a kernel module.
+
+from cpython.pycapsule cimport PyCapsule_New
+from libc.float cimport DBL_EPSILON
+from libc.math cimport INFINITY, M_LN2, M_SQRT2, NAN, fabs, pow
+from libc.stdint cimport uint32_t
+
+from nsmfast._kernels.canonical cimport *
+from nsmfast._kernels.layout cimport *
+from nsmfast._kernels.simd cimport *
+
+include "power.pxi"
+include "norms.pxi"
+include "leaf.pxi"
+include "scan.pxi"
+
+cdef Kernels table = Kernels(scan)
+kernels = PyCapsule_New(&table, "nsmfast.kernels", NULL)

@@ -1,0 +1,154 @@
+/* Eight doubles as one value, on each instruction set. No algorithm lives here. */
+#ifndef NSM_SIMD_H
+#define NSM_SIMD_H
+
+#include <stdint.h>
+#include <string.h>
+
+#ifdef _MSC_VER
+#include <intrin.h>
+#define NSM_INLINE static __forceinline
+NSM_INLINE int lowest_bit(uint32_t bits) { unsigned long at; _BitScanForward(&at, bits); return (int)at; }
+#else
+#define NSM_INLINE static inline __attribute__((always_inline))
+NSM_INLINE int lowest_bit(uint32_t bits) { return __builtin_ctz(bits); }
+#endif
+
+/* A part is one register. Where its first operand is NaN, min or max returns the second. */
+#if defined(NSM_AVX512)
+#include <immintrin.h>
+typedef __m512d part;
+#define PARTS 1
+#define QUERIES_PER_LOAD 4
+#define X86(name) _mm512_##name##_pd
+#define PART_FMA(a, b, c) _mm512_fmadd_pd(a, b, c)
+#define PART_AT_MOST(a, b) _mm512_cmp_pd_mask(a, b, _CMP_LE_OQ)
+#define PART_PICK(a, b, x, y) _mm512_mask_blend_pd(PART_AT_MOST(a, b), y, x)
+#define PART_UP(a) _mm512_castsi512_pd(_mm512_slli_epi64(_mm512_castpd_si512(a), 52))
+#define PART_DOWN(a) _mm512_castsi512_pd(_mm512_srli_epi64(_mm512_castpd_si512(a), 52))
+NSM_INLINE double part_least(part a) { return _mm512_reduce_min_pd(a); }
+
+#elif defined(NSM_AVX2)
+#include <immintrin.h>
+typedef __m256d part;
+#define PARTS 2
+#define QUERIES_PER_LOAD 1
+#define X86(name) _mm256_##name##_pd
+#define PART_FMA(a, b, c) _mm256_fmadd_pd(a, b, c)
+#define PART_AT_MOST(a, b) _mm256_movemask_pd(_mm256_cmp_pd(a, b, _CMP_LE_OQ))
+#define PART_PICK(a, b, x, y) _mm256_blendv_pd(y, x, _mm256_cmp_pd(a, b, _CMP_LE_OQ))
+#define PART_UP(a) _mm256_castsi256_pd(_mm256_slli_epi64(_mm256_castpd_si256(a), 52))
+#define PART_DOWN(a) _mm256_castsi256_pd(_mm256_srli_epi64(_mm256_castpd_si256(a), 52))
+NSM_INLINE double part_least(part a) {
+    __m128d half = _mm_min_pd(_mm256_castpd256_pd128(a), _mm256_extractf128_pd(a, 1));
+    return _mm_cvtsd_f64(_mm_min_sd(half, _mm_unpackhi_pd(half, half)));
+}
+
+#elif defined(__SSE2__) || defined(_M_X64)
+#include <emmintrin.h>
+typedef __m128d part;
+#define PARTS 4
+#define QUERIES_PER_LOAD 1
+#define X86(name) _mm_##name##_pd
+#define PART_FMA(a, b, c) _mm_add_pd(_mm_mul_pd(a, b), c)
+#define PART_AT_MOST(a, b) _mm_movemask_pd(_mm_cmple_pd(a, b))
+#define PART_PICK(a, b, x, y) _mm_or_pd(_mm_and_pd(_mm_cmple_pd(a, b), x), _mm_andnot_pd(_mm_cmple_pd(a, b), y))
+#define PART_UP(a) _mm_castsi128_pd(_mm_slli_epi64(_mm_castpd_si128(a), 52))
+#define PART_DOWN(a) _mm_castsi128_pd(_mm_srli_epi64(_mm_castpd_si128(a), 52))
+NSM_INLINE double part_least(part a) { return _mm_cvtsd_f64(_mm_min_sd(a, _mm_unpackhi_pd(a, a))); }
+
+#elif defined(__aarch64__) || defined(_M_ARM64)
+#include <arm_neon.h>
+typedef float64x2_t part;
+#define PARTS 4
+#define QUERIES_PER_LOAD 1
+#define BITS(a) vreinterpretq_u64_f64(a)
+#define PART_LOAD vld1q_f64
+#define PART_STORE vst1q_f64
+#define PART_ALL vdupq_n_f64
+#define PART_ADD vaddq_f64
+#define PART_SUB vsubq_f64
+#define PART_MUL vmulq_f64
+#define PART_DIV vdivq_f64
+#define PART_MIN vminnmq_f64
+#define PART_MAX vmaxnmq_f64
+#define PART_SQRT vsqrtq_f64
+#define PART_ABS vabsq_f64
+#define PART_AND(a, b) vreinterpretq_f64_u64(vandq_u64(BITS(a), BITS(b)))
+#define PART_OR(a, b) vreinterpretq_f64_u64(vorrq_u64(BITS(a), BITS(b)))
+#define PART_FMA(a, b, c) vfmaq_f64(c, a, b)
+#define PART_AT_MOST(a, b) ((vgetq_lane_u64(vcleq_f64(a, b), 0) & 1) | (vgetq_lane_u64(vcleq_f64(a, b), 1) & 2))
+#define PART_PICK(a, b, x, y) vbslq_f64(vcleq_f64(a, b), x, y)
+#define PART_UP(a) vreinterpretq_f64_u64(vshlq_n_u64(BITS(a), 52))
+#define PART_DOWN(a) vreinterpretq_f64_u64(vshrq_n_u64(BITS(a), 52))
+NSM_INLINE double part_least(part a) { return vminvq_f64(a); }
+
+#else
+#error "nsmfast needs an x86-64 or a 64-bit Arm processor"
+#endif
+
+#ifdef X86
+#define PART_LOAD X86(loadu)
+#define PART_STORE X86(storeu)
+#define PART_ALL X86(set1)
+#define PART_ADD X86(add)
+#define PART_SUB X86(sub)
+#define PART_MUL X86(mul)
+#define PART_DIV X86(div)
+#define PART_MIN X86(min)
+#define PART_MAX X86(max)
+#define PART_SQRT X86(sqrt)
+#define PART_ABS(a) X86(andnot)(PART_ALL(-0.0), a)
+#define PART_AND X86(and)
+#define PART_OR X86(or)
+#endif
+
+#define PART_LANES (8 / PARTS)
+typedef struct { part at[PARTS]; } vec;
+
+/* Spelled out, not looped, so that every compiler keeps the parts in registers. */
+#if PARTS == 1
+#define EACH_PART(step) { const int i = 0; step; }
+#elif PARTS == 2
+#define EACH_PART(step) { const int i = 0; step; } { const int i = 1; step; }
+#else
+#define EACH_PART(step) { const int i = 0; step; } { const int i = 1; step; } \
+                        { const int i = 2; step; } { const int i = 3; step; }
+#endif
+#define PARTWISE(expression) { vec out; EACH_PART(out.at[i] = expression) return out; }
+
+NSM_INLINE vec v_load(const double *from) PARTWISE(PART_LOAD(from + i * PART_LANES))
+NSM_INLINE vec v_all(double value) PARTWISE(PART_ALL(value))
+NSM_INLINE vec v_add(vec a, vec b) PARTWISE(PART_ADD(a.at[i], b.at[i]))
+NSM_INLINE vec v_sub(vec a, vec b) PARTWISE(PART_SUB(a.at[i], b.at[i]))
+NSM_INLINE vec v_mul(vec a, vec b) PARTWISE(PART_MUL(a.at[i], b.at[i]))
+NSM_INLINE vec v_div(vec a, vec b) PARTWISE(PART_DIV(a.at[i], b.at[i]))
+NSM_INLINE vec v_min(vec a, vec b) PARTWISE(PART_MIN(a.at[i], b.at[i]))
+NSM_INLINE vec v_max(vec a, vec b) PARTWISE(PART_MAX(a.at[i], b.at[i]))
+NSM_INLINE vec v_and(vec a, vec b) PARTWISE(PART_AND(a.at[i], b.at[i]))
+NSM_INLINE vec v_or(vec a, vec b) PARTWISE(PART_OR(a.at[i], b.at[i]))
+NSM_INLINE vec v_abs(vec a) PARTWISE(PART_ABS(a.at[i]))
+NSM_INLINE vec v_sqrt(vec a) PARTWISE(PART_SQRT(a.at[i]))
+NSM_INLINE vec v_fma(vec a, vec b, vec c) PARTWISE(PART_FMA(a.at[i], b.at[i], c.at[i]))
+NSM_INLINE vec v_pick(vec a, vec b, vec x, vec y) PARTWISE(PART_PICK(a.at[i], b.at[i], x.at[i], y.at[i]))
+NSM_INLINE vec v_into_exponent(vec a) PARTWISE(PART_UP(a.at[i]))
+NSM_INLINE vec v_from_exponent(vec a) PARTWISE(PART_DOWN(a.at[i]))
+
+NSM_INLINE void v_store(double *to, vec a) { EACH_PART(PART_STORE(to + i * PART_LANES, a.at[i])) }
+
+NSM_INLINE uint32_t v_at_most(vec a, vec b) {
+    uint32_t lanes = 0;
+    EACH_PART(lanes |= (uint32_t)PART_AT_MOST(a.at[i], b.at[i]) << (i * PART_LANES))
+    return lanes;
+}
+
+NSM_INLINE double v_least(vec a) {
+    part least = a.at[0];
+    EACH_PART(if (i) least = PART_MIN(a.at[i], least))
+    return part_least(least);
+}
+
+NSM_INLINE double from_bits(uint64_t bits) { double value; memcpy(&value, &bits, 8); return value; }
+NSM_INLINE uint64_t to_bits(double value) { uint64_t bits; memcpy(&bits, &value, 8); return bits; }
+
+#endif

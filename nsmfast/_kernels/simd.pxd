@@ -1,0 +1,32 @@
+from libc.stdint cimport uint32_t, uint64_t
+
+
+cdef extern from "simd.h" nogil:
+    enum:
+        QUERIES_PER_LOAD  # how many queries' running sums fit in the registers
+
+    ctypedef struct vec:
+        pass
+
+    vec v_load(const double* source)
+    void v_store(double* target, vec a)
+    vec v_all(double value)
+    vec v_add(vec a, vec b)
+    vec v_sub(vec a, vec b)
+    vec v_mul(vec a, vec b)
+    vec v_div(vec a, vec b)
+    vec v_min(vec a, vec b)  # b where a is NaN
+    vec v_max(vec a, vec b)  # b where a is NaN
+    vec v_and(vec a, vec b)
+    vec v_or(vec a, vec b)
+    vec v_abs(vec a)
+    vec v_sqrt(vec a)
+    vec v_fma(vec a, vec b, vec c)  # a·b + c, fused where the processor can
+    vec v_pick(vec a, vec b, vec x, vec y)  # x where a ≤ b, else y
+    vec v_into_exponent(vec a)  # the bits, shifted left by 52
+    vec v_from_exponent(vec a)  # the bits, shifted right by 52
+    uint32_t v_at_most(vec a, vec b)  # a bit for each lane where a ≤ b
+    double v_least(vec a)
+    int lowest_bit(uint32_t bits)
+    double from_bits(uint64_t bits)
+    uint64_t to_bits(double value)

@@ -1,0 +1,34 @@
+"""What a query returns."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """Everything that one pass finds. Every field has the prediction's shape.
+
+    Attributes
+    ----------
+    prediction : ndarray or scalar
+        The midpoint of the bounds.
+    floor, ceiling : ndarray or scalar
+        The bounds on the function.
+    floor_index, ceiling_index : ndarray or scalar
+        The rows of ``X`` that set the bounds.
+    nearest_index : ndarray or scalar
+        The row of the nearest sample; the lowest one on a tie.
+    nearest_distance : ndarray or scalar
+        Its distance in the model's metric, exponent included.
+    """
+
+    prediction: NDArray[np.float64] | Any
+    floor: NDArray[np.float64] | Any
+    ceiling: NDArray[np.float64] | Any
+    floor_index: NDArray[np.int64] | Any
+    ceiling_index: NDArray[np.int64] | Any
+    nearest_index: NDArray[np.int64] | Any
+    nearest_distance: NDArray[np.float64] | Any
