@@ -8,18 +8,25 @@ from cpython.pycapsule cimport PyCapsule_GetPointer
 from cython.parallel cimport prange, threadid
 from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY, NAN, fabs, pow
-from libc.stdint cimport int64_t
+from libc.stdint cimport int64_t, uint64_t
 from libc.stdlib cimport free, malloc
-from libc.string cimport memcpy, strcmp
+from libc.string cimport memcpy, memset, strcmp
 from openmp cimport omp_get_max_threads, omp_get_wtime
 
 from nsmfast._kernels.canonical cimport *
 from nsmfast._kernels.layout cimport *
 
+from math import gcd
+
 import numpy as np
 
+from nsmfast._progress import part_of
+
 include "_jobs/machine.pxi"
+include "_jobs/memory.pxi"
 include "_jobs/parallel.pxi"
+include "_jobs/split.pxi"
+include "_jobs/plane.pxi"
 include "_jobs/metric.pxi"
 include "_jobs/segment.pxi"
 include "_jobs/index.pxi"

@@ -52,7 +52,7 @@ def require_unfalsified(
     (part,) = index.parts
     threads = threads_for(None, part.size**2)
     for output, scale in enumerate(scales):
-        pairs = _core.Pairs(index, part, output)
+        pairs = _core.Pairs(index, part, output, "auto")
         excess, row, _ = pairs.largest_excess(
             2 * noise[output] + ROUNDING * scale,
             lipschitz[output] * (1 + ROUNDING),

@@ -38,15 +38,15 @@ class NSM:
         self._lipschitz = _validation.as_per_output("lipschitz", lipschitz, labels.shape[1], 0, math.inf)
         self._noise = _validation.as_per_output("noise", noise, labels.shape[1])
         p, exponent = _validation.as_norm(p, exponent)
-        _validation.as_choice("method", method, ("auto", "scan"))
+        _validation.as_choice("method", method, ("auto", "scan", "tree"))
         scales = np.abs(labels).max(axis=0)
-        part = _core.Packed(self._X, labels, 0, p, exponent)
-        index = _core.Index((part,), np.abs(self._X).max(), scales)
+        part = _core.Packed(self._X, labels, 0, p, exponent, 1, None)
+        index = _core.Index((part,), scales)
         single = self._y.ndim == 1
         if check:
             with Progress("checking", progress) as report:
                 require_unfalsified(index, scales, self._lipschitz, self._noise, single, report)
-        self._evaluator = _core.Evaluator(index, self._lipschitz, self._noise, single, 1e250)
+        self._evaluator = _core.Evaluator(index, self._lipschitz, self._noise, single, 1e250, method)
 
     def predict(self, Q: ArrayLike, *, threads: int | None = None, progress: bool | None = None) -> Any:
         answer = self._evaluator.one_point(Q, PREDICTION)

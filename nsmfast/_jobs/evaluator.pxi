@@ -36,16 +36,18 @@ cdef class Evaluator:
     cdef const double[::1] lipschitz, noise
     cdef Goal* goals
     cdef bint single_output
+    cdef Method method
     cdef readonly double largest_query
     cdef readonly double work
 
     def __init__(
         self, Index index, const double[::1] lipschitz, const double[::1] noise,
-        bint single_output, double largest_query,
+        bint single_output, double largest_query, method,
     ):
         cdef const Metric* metric = &index.samples.metric
         cdef Py_ssize_t output, side
         self.index, self.lipschitz, self.noise = index, lipschitz, noise
+        self.method = METHODS.index(method)
         self.single_output, self.largest_query = single_output, largest_query
         self.inputs, self.outputs = metric.inputs, metric.outputs
         self.goal_count = 1 + 2 * self.outputs
@@ -62,13 +64,15 @@ cdef class Evaluator:
         free(self.goals)
 
     cdef size_t scratch_size(self, Py_ssize_t count) noexcept nogil:
-        return count * (sizeof(Search) + self.goal_count * sizeof(Goal))
+        return navigator_size(self.goal_count) + count * (
+            sizeof(Search) + self.goal_count * sizeof(Goal)
+        )
 
     cdef void find_winners(
-        self, const double* points, Py_ssize_t count, Py_ssize_t share, Py_ssize_t shares,
+        self, const double* points, Py_ssize_t count, Route route,
         char* scratch, Winner* winners,
     ) noexcept nogil:
-        cdef Search* searches = <Search*>scratch
+        cdef Search* searches = <Search*>(scratch + navigator_size(self.goal_count))
         cdef Goal* goals = <Goal*>(searches + count)
         cdef Py_ssize_t q, g
         for q in range(count):
@@ -77,7 +81,7 @@ cdef class Evaluator:
                 &self.index.samples, searches + q, points + q * self.inputs,
                 goals + q * self.goal_count, self.goal_count,
             )
-        locate(&self.index.samples, searches, count, share, shares)
+        locate(&self.index.samples, searches, count, route, scratch)
         for g in range(count * self.goal_count):
             winners[g] = goals[g].best
 
@@ -95,7 +99,7 @@ cdef class Evaluator:
             ceiling, floor = upper.key + noise, -lower.key - noise
             if not floor <= prediction <= ceiling:
                 rounding = 12 * DBL_EPSILON * (self.index.label_scales[output] + noise)
-                rounding += 4 * self.index.samples.metric.blur * rise_over(
+                rounding += (TIE_BLURS + 2) * self.index.samples.metric.blur * rise_over(
                     self.lipschitz[output], upper.distance + lower.distance
                 )
                 if floor - ceiling <= rounding:

@@ -1,9 +1,21 @@
 # All the samples under one metric, and the way that searches go through them.
 
-cdef enum:
-    TILE = 32  # searches that share each pass over the samples
-
 cdef double TASK_WORK = 2e8  # coordinates that a task may compare, so that Ctrl-C is heard soon
+
+cdef enum Method:
+    AUTO, SCAN, TREE
+
+METHODS = ("auto", "scan", "tree")
+
+cdef struct Route:
+    Method method
+    Py_ssize_t share  # a scan may take one of several equal shares of the samples
+    Py_ssize_t shares
+
+# What a thread has learned, under AUTO, of how the tree does on its queries.
+cdef struct Navigator:
+    double loss  # the tree's recent cost beyond the scan's, in scans
+    Py_ssize_t scans_due  # searches to scan before the tree is tried again
 
 cdef struct Samples:
     Metric metric
@@ -18,16 +30,17 @@ cdef class Index:
     cdef readonly tuple parts
     cdef const double[::1] label_scales
 
-    def __init__(self, tuple parts, double largest_coordinate, const double[::1] label_scales):
+    def __init__(self, tuple parts, const double[::1] label_scales):
         cdef Packed part
         self.parts, self.label_scales = parts, label_scales
         self.samples.segments = <Segment*>allocate(len(parts) * sizeof(Segment))
-        self.samples.moderate = largest_coordinate < MODERATE
+        self.samples.moderate = True
         for part in parts:
             self.samples.metric = part.metric
             self.samples.segments[self.samples.segment_count] = part.segment
             self.samples.segment_count += 1
             self.samples.size += part.size
+            self.samples.moderate &= part.largest_coordinate < MODERATE
 
     def __dealloc__(self):
         free(self.samples.segments)
@@ -49,26 +62,64 @@ cdef inline void start_search(
     cdef Py_ssize_t j
     cdef bint moderate = samples.moderate
     search.point, search.goals, search.goal_count = point, goals, goal_count
-    search.collect = NULL
+    search.collect, search.boost, search.tied, search.steps = NULL, 1, False, 0
     for j in range(samples.metric.inputs):
         moderate &= fabs(point[j]) < MODERATE
+    search.moderate = moderate
     if not moderate:  # vector distances may be far too low
         for j in range(goal_count):
             goals[j].doubt = INFINITY
 
 
-cdef void locate(
-    const Samples* samples, Search* searches, Py_ssize_t count, Py_ssize_t share, Py_ssize_t shares
-) noexcept nogil:
-    """Run the searches to the end, on one of several equal shares of the samples."""
-    cdef Py_ssize_t s, q, g, first
-    cdef Segment segment
+cdef double scans_worth(const Samples* samples, const Search* search, bint alone) noexcept nogil:
+    """The cost of a finished tree search, in scans. The constants are measured, in nanoseconds."""
+    cdef double d = samples.metric.inputs, channels = search.goal_count // 2
+    cdef double step = 12 + 8 * channels + 0.9 * d
+    cdef double leaf = (1 + d * (0.8 if alone else 0.55)) * kernels.slowness
+    return search.steps * step / (leaf * groups_of(LEAF, samples.size) + 8 * step)
+
+
+cdef inline size_t navigator_size(Py_ssize_t goals) noexcept nogil:
+    """The scratch that locate needs; it must start as zeros."""
+    return whole_lines(sizeof(Navigator)) + MOST_LEVELS * goals * LANES * sizeof(double)
+
+
+cdef inline void search_trees(const Samples* samples, Search* search, char* scratch) noexcept nogil:
+    cdef double* bounds = <double*>(scratch + whole_lines(sizeof(Navigator)))
+    cdef Py_ssize_t s
     for s in range(samples.segment_count):
-        segment = samples.segments[s]
-        first = segment.leaf_count * share // shares
-        segment.leaves += first * leaf_size(&samples.metric)
-        segment.leaf_count = segment.leaf_count * (share + 1) // shares - first
-        kernels.scan(&samples.metric, &segment, searches, count)
+        kernels.descend(&samples.metric, samples.segments + s, search, bounds)
+
+
+cdef void scan_share(
+    const Samples* samples, Search* searches, Py_ssize_t count, Route route
+) noexcept nogil:
+    cdef Py_ssize_t s, nodes
+    for s in range(samples.segment_count):
+        nodes = groups_of(LANES, samples.segments[s].leaf_count)
+        kernels.scan(
+            &samples.metric, samples.segments + s, searches, count,
+            nodes * route.share // route.shares, nodes * (route.share + 1) // route.shares,
+        )
+
+
+cdef void locate(
+    const Samples* samples, Search* searches, Py_ssize_t count, Route route, char* scratch
+) noexcept nogil:
+    """Run up to TILE searches to the end. The method cannot change a bit, so AUTO may switch."""
+    cdef Navigator* navigator = <Navigator*>scratch
+    cdef Py_ssize_t g, q = 0
+    while q < count and (route.method == TREE or route.method == AUTO and navigator.scans_due <= 0):
+        search_trees(samples, searches + q, scratch)
+        if route.method == AUTO:
+            navigator.loss = max(-4.0, navigator.loss + scans_worth(samples, searches + q, False) - 1)
+            if navigator.loss > 2:
+                navigator.scans_due, navigator.loss = <Py_ssize_t>(32 * navigator.loss), 1
+        q += 1
+    if q < count:
+        scan_share(samples, searches + q, count - q, route)
+        if route.method == AUTO:
+            navigator.scans_due -= count - q
     for q in range(count):
         for g in range(searches[q].goal_count):
             settle(&samples.metric, searches + q, searches[q].goals + g)

@@ -2,6 +2,10 @@
 
 cdef double POWER_ERROR = 1e-12  # of the kernels' vector pow, with room to spare
 
+# Slopes that differ by less than this many blurs count as tied when the tree looks for pairs.
+# Without that, exactly linear data would have every pair compared.
+cdef double TIE_BLURS = 32
+
 
 cdef Metric make_metric(
     Py_ssize_t inputs, Py_ssize_t outputs, double p, double exponent
@@ -24,6 +28,7 @@ cdef Metric make_metric(
             metric.screen, metric.screen_scale = EUCLIDEAN, pow(inputs, max(0.0, 0.5 - 1 / p))
         else:
             metric.screen = CHEBYSHEV
+    metric.tilted = exponent == 1 and inputs <= MOST_TILTED_INPUTS
     metric.blur = (inputs + 8) * DBL_EPSILON
     if metric.norm == GENERAL or exponent != 1:
         metric.blur += POWER_ERROR
@@ -41,7 +46,7 @@ cdef Goal open_goal(
     """A goal that has found nothing yet, and has every sample that it wants judged exactly."""
     cdef Goal goal
     goal.column, goal.sign, goal.weight, goal.label_scale = column, sign, sign, label_scale
-    goal.base = goal.gate = goal.reach = 0
+    goal.base = goal.tolerance = goal.gate = goal.reach = 0
     goal.limit = goal.to_beat = goal.doubt = INFINITY
     goal.pending = NULL
     goal.best = Winner(INFINITY, INFINITY, INFINITY, INFINITY)

@@ -42,6 +42,14 @@ cdef void collect_pair(Search* search, Goal* goal, const Winner* other) noexcept
         aim_at_pairs(hunt, search)
 
 
+cdef Py_ssize_t scattering_step(Py_ssize_t count) noexcept:
+    """A step that visits each of count places once, and spreads any first few evenly."""
+    step = int(0.618 * count)
+    while gcd(step, count) > 1:
+        step += 1
+    return step
+
+
 cdef class Pairs(Job):
     """Pairs each sample of `probes` with every sample of an index, for one output.
 
@@ -54,11 +62,13 @@ cdef class Pairs(Job):
     cdef Py_ssize_t column, tile, tiles_per_leaf, first_leaf, step
     cdef bint both_ways
     cdef double lipschitz
+    cdef Method method
     cdef PairHunt hunt
     cdef double[:, ::1] found
 
-    def __init__(self, Index index, Packed probes, Py_ssize_t column):
+    def __init__(self, Index index, Packed probes, Py_ssize_t column, method):
         self.index, self.probes, self.column = index, probes, column
+        self.method = METHODS.index(method)
         # When every sample is a probe, each pair is met from its higher label.
         self.both_ways = probes.size < index.samples.size
         self.hunt.metric = &index.samples.metric
@@ -78,7 +88,7 @@ cdef class Pairs(Job):
 
     cdef search_rounds(self, double above, int threads, report):
         cdef Py_ssize_t task, leaves, total = self.probes.segment.leaf_count
-        cdef size_t scratch_size = self.tile * (
+        cdef size_t scratch_size = navigator_size(3) + self.tile * (
             sizeof(Search) + 3 * sizeof(Goal) + sizeof(PairHunt)
             + self.hunt.metric.inputs * sizeof(double)
         )
@@ -89,7 +99,7 @@ cdef class Pairs(Job):
             self.found = np.empty((leaves * self.tiles_per_leaf, 3))
             self.run(
                 self.found.shape[0], scratch_size, threads,
-                report and share_of_round(report, self.first_leaf, leaves, total),
+                part_of(report, self.first_leaf, leaves, total),
             )
             for task in range(self.found.shape[0]):
                 if self.found[task, 0] > self.hunt.worst.value:
@@ -117,11 +127,12 @@ cdef class Pairs(Job):
             goals[2].limit = -INFINITY
         start_search(&self.index.samples, search, point, goals, 3)
         search.collect, search.collection = collect_pair, hunt
+        search.boost += TIE_BLURS * metric.blur
         aim_at_pairs(hunt, search)
 
     cdef void perform(self, Py_ssize_t task, char* scratch) noexcept nogil:
         cdef const Metric* metric = self.hunt.metric
-        cdef Search* searches = <Search*>scratch
+        cdef Search* searches = <Search*>(scratch + navigator_size(3))
         cdef Goal* goals = <Goal*>(searches + self.tile)
         cdef PairHunt* hunts = <PairHunt*>(goals + 3 * self.tile)
         cdef double* points = <double*>(hunts + self.tile)
@@ -138,11 +149,7 @@ cdef class Pairs(Job):
             self.start_probe(
                 first + q, searches + q, goals + 3 * q, hunts + q, points + q * metric.inputs
             )
-        locate(&self.index.samples, searches, count, 0, 1)
+        locate(&self.index.samples, searches, count, Route(self.method, 0, 1), scratch)
         for q in range(count):
             if hunts[q].worst.value > worst.value:
                 worst[0] = hunts[q].worst
-
-
-def share_of_round(report, done, size, total):
-    return lambda share: report((done + share * size) / total)

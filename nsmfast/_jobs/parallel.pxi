@@ -3,18 +3,6 @@
 cdef double POLL_SECONDS = 0.05
 
 
-cdef void* allocate(size_t size) except NULL:
-    cdef void* memory = malloc(size + 1)
-    if memory == NULL:
-        raise MemoryError(f"nsmfast could not allocate {size} bytes")
-    return memory
-
-
-cdef size_t whole_lines(size_t size) noexcept nogil:
-    """Round up to cache lines, which threads must not share."""
-    return (size + 63) // 64 * 64
-
-
 cdef class Job:
     cdef object report
     cdef object error
@@ -50,6 +38,7 @@ cdef class Job:
         scratch_size = whole_lines(scratch_size)
         cdef char* memory = <char*>allocate(threads * scratch_size + 64)
         cdef char* scratch = <char*>whole_lines(<size_t>memory)
+        memset(scratch, 0, threads * scratch_size)
         self.report = report
         self.next_poll = omp_get_wtime() + POLL_SECONDS
         with nogil:

@@ -4,14 +4,6 @@ cdef double GIL_WORK = 5e4  # below this, releasing the GIL costs more than the 
 cdef double THREAD_WORK = 2e6  # above this, one point is worth several threads
 
 
-cdef void* address_of(array) except? NULL:
-    """The data of a contiguous array, which the caller keeps alive."""
-    cdef Py_buffer view
-    PyObject_GetBuffer(array, &view, PyBUF_SIMPLE)
-    PyBuffer_Release(&view)
-    return view.buf
-
-
 cdef class Queries(Job):
     cdef Evaluator evaluator
     cdef Answers answers
@@ -31,7 +23,7 @@ cdef class Queries(Job):
     cdef int answer(self, const double[:, ::1] points, int threads, report) except -1:
         cdef Py_ssize_t q, share, goals = self.evaluator.goal_count
         self.points, self.count = &points[0, 0], points.shape[0]
-        self.shares = threads if self.count < 2 * threads else 1
+        self.shares = threads if self.count < 2 * threads and self.evaluator.method == SCAN else 1
         self.tile = tile_size(self.evaluator.work, self.count * self.shares, threads)
         if self.shares > 1:
             self.partial = <Winner*>allocate(self.shares * self.count * goals * sizeof(Winner))
@@ -56,7 +48,8 @@ cdef class Queries(Job):
         if self.shares > 1:
             winners = self.partial + (share * self.count + first) * goals
         self.evaluator.find_winners(
-            self.points + first * self.evaluator.inputs, count, share, self.shares, scratch, winners
+            self.points + first * self.evaluator.inputs, count,
+            Route(self.evaluator.method, share, self.shares), scratch, winners,
         )
         if self.shares == 1:
             for q in range(count):
@@ -112,10 +105,10 @@ cdef answer_one_point(Evaluator evaluator, query, int wanted):
         if not read_point(evaluator, query, point):
             return None
         if evaluator.work < GIL_WORK:
-            evaluator.find_winners(point, 1, 0, 1, scratch, winners)
+            evaluator.find_winners(point, 1, Route(SCAN if evaluator.method == SCAN else TREE, 0, 1), scratch, winners)
         else:
             with nogil:
-                evaluator.find_winners(point, 1, 0, 1, scratch, winners)
+                evaluator.find_winners(point, 1, Route(SCAN if evaluator.method == SCAN else TREE, 0, 1), scratch, winners)
         answers.wanted = wanted
         for field in range(wanted):
             answers.fields[field] = point + evaluator.inputs + field * evaluator.outputs

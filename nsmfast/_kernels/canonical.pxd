@@ -73,6 +73,7 @@ cdef inline void offer(
         distance_between(metric, search.point, sample, LEAF),
         sample[(metric.inputs + metric.outputs) * LEAF],
     )
+    search.tied |= candidate.key == goal.best.key
     if search.collect != NULL:
         search.collect(search, goal, &candidate)
     elif precedes(&candidate, &goal.best):

@@ -12,6 +12,8 @@ cdef enum:
     LANES = 8
     LEAF = 32  # samples in a leaf
     VECTORS = 4  # LEAF / LANES
+    TILE = 32  # the most searches that share a pass over the samples
+    MOST_LEVELS = 20
 
 cdef enum Norm:
     MANHATTAN
@@ -28,12 +30,28 @@ cdef struct Metric:
     Norm screen  # a dedicated norm that is at most screen_scale times the real one
     double screen_scale
     double blur  # bounds the relative error of a vector distance, and of the key made from it
+    bint tilted  # whether nodes hold planes
 
 # A leaf is inputs + outputs + 1 lines of LEAF doubles: coordinates, labels, and the caller's rows.
 # The last leaf is filled up with copies of its last sample whose labels are NaN.
+#
+# The tree needs no pointers: node i of level 0 describes leaves 8i to 8i + 7, and node i of a
+# higher level those nodes of the level below. A node is lines of LANES doubles, a lane for each
+# child: the low corners of the boxes, the high corners, the lines of BoxLine, and for each output
+# those of LabelLine. Spare lanes have a diameter of NaN.
 cdef struct Segment:
     const double* leaves
     Py_ssize_t leaf_count
+    const double* levels[MOST_LEVELS]
+    int height
+
+cdef enum BoxLine:
+    DIAMETER, FIRST_ROW, BOX_LINES
+
+# In a child, label = least label + gradient·(x − low corner) + a residual within the given range.
+# The lines from LEAST_RESIDUAL on exist only in a tilted tree.
+cdef enum LabelLine:
+    LEAST_LABEL, GREATEST_LABEL, LEAST_RESIDUAL, GREATEST_RESIDUAL, STEEPNESS, GRADIENT
 
 cdef struct Winner:
     double key  # label + L·distance, rounded
@@ -47,6 +65,7 @@ cdef struct Goal:
     double base
     double slope
     double limit
+    double tolerance  # the tree skips what could gain no more than this
     Py_ssize_t column  # which labels
     double sign  # 1 for a ceiling, −1 for a floor, 0 for the nearest neighbour
     double lipschitz
@@ -68,24 +87,38 @@ cdef struct Search:
     Goal* goals  # the nearest neighbour, then a ceiling and a floor for each channel
     Py_ssize_t goal_count
     double radius  # the screen's form of the nearest neighbour's limit
+    double boost  # the tree multiplies slopes by this; above 1, it skips what merely ties
+    bint moderate  # neither the point nor a sample has a coordinate beyond MODERATE
+    bint tied  # equal keys were met, so that boxes are worth judging by the total order
+    const double* home  # the leaf that the scan began with
+    Py_ssize_t steps  # leaves and nodes that the tree opened
     Collector collect
     void* collection
 
 cdef struct Kernels:
-    void (*scan)(const Metric*, const Segment*, Search*, Py_ssize_t) noexcept nogil
+    void (*scan)(
+        const Metric*, const Segment*, Search*, Py_ssize_t, Py_ssize_t, Py_ssize_t
+    ) noexcept nogil
+    void (*descend)(const Metric*, const Segment*, Search*, double*) noexcept nogil
+    double slowness  # of the scan, relative to AVX-512's
 
 
 cdef inline Py_ssize_t leaf_size(const Metric* metric) noexcept nogil:
     return (metric.inputs + metric.outputs + 1) * LEAF
 
 
-cdef inline Py_ssize_t scattering_step(Py_ssize_t count) noexcept nogil:
-    """A step that visits each of count places once, and spreads any first few evenly."""
-    cdef Py_ssize_t a, b, step = <Py_ssize_t>(0.618 * count)
-    while True:
-        a, b = count, step
-        while b:
-            a, b = b, a % b
-        if a <= 1:
-            return step
-        step += 1
+cdef inline Py_ssize_t box_line(const Metric* metric, BoxLine line) noexcept nogil:
+    return (2 * metric.inputs + line) * LANES
+
+
+cdef inline Py_ssize_t label_lines(const Metric* metric, Py_ssize_t column) noexcept nogil:
+    cdef Py_ssize_t lines = GRADIENT + metric.inputs if metric.tilted else LEAST_RESIDUAL
+    return box_line(metric, BOX_LINES) + column * lines * LANES
+
+
+cdef inline Py_ssize_t node_size(const Metric* metric) noexcept nogil:
+    return label_lines(metric, metric.outputs)
+
+
+cdef inline Py_ssize_t groups_of(Py_ssize_t size, Py_ssize_t count) noexcept nogil:
+    return (count + size - 1) // size

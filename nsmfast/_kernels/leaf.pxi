@@ -8,33 +8,29 @@ cdef inline uint32_t lanes_at_most(const vec* keys, double limit) noexcept nogil
     return lanes
 
 
-cdef inline void leaf_distances(
-    norm* policy, const Metric* metric, const double* point, const double* leaf, uint32_t wanted,
-    vec* distances,
+cdef bint costly_distances(
+    norm* policy, const Metric* metric, Search* search, const double* leaf, vec* distances
 ) noexcept nogil:
-    cdef Py_ssize_t j, v
-    cdef vec totals[VECTORS]
-    if norm is General:
-        for v in range(VECTORS):
-            totals[v] = v_all(NAN)
-            if (wanted >> (v * LANES)) & 0xFF:
-                totals[v] = general_norm(metric, point, leaf + v * LANES, leaf + v * LANES, LEAF)
-    else:
-        for v in range(VECTORS):
-            totals[v] = empty_sum(policy)
-        for j in range(metric.inputs):
-            for v in range(VECTORS):
-                totals[v] = accumulate(
-                    policy, totals[v], v_sub(v_all(point[j]), v_load(leaf + j * LEAF + v * LANES))
-                )
+    """Distances that need a power, NaN where the screen spares it. False if it spares them all."""
+    cdef uint32_t wanted = screen(metric, search, leaf)
+    cdef const double* first
+    cdef int v
+    if not wanted:
+        return False
+    if norm is not General:
+        leaf_sums(policy, metric, search.point, leaf, distances)
     for v in range(VECTORS):
-        distances[v] = rooted(policy, totals[v])
-    if metric.exponent != 1:
-        for v in range(VECTORS):
-            if (wanted >> (v * LANES)) & 0xFF:
-                distances[v] = raised(distances[v], metric.exponent)
-            else:
-                distances[v] = v_all(NAN)
+        if not (wanted >> v * LANES) & 0xFF:
+            distances[v] = v_all(NAN)
+            continue
+        if norm is General:
+            first = leaf + v * LANES
+            distances[v] = general_norm(metric, search.point, first, first, LEAF)
+        else:
+            distances[v] = rooted(policy, distances[v])
+        if metric.exponent != 1:
+            distances[v] = raised(distances[v], metric.exponent)
+    return True
 
 
 cdef inline double leaf_keys(
@@ -76,16 +72,25 @@ cdef void judge_exactly(
             offer(metric, search, goal, leaf + lane)
 
 
-cdef void visit_leaf(
-    norm* policy, const Metric* metric, Search* search, const double* leaf, uint32_t wanted
+cdef inline void visit_leaf(
+    norm* policy, const Metric* metric, Search* search, const double* leaf
 ) noexcept nogil:
     cdef vec distances[VECTORS]
     cdef vec keys[VECTORS]
+    cdef vec spilled[VECTORS]  # lends its address, so that the others can stay in registers
     cdef Goal* goal
-    cdef Py_ssize_t g
+    cdef Py_ssize_t g, v
     cdef double least, at_worst
     cdef uint32_t leaders
-    leaf_distances(policy, metric, search.point, leaf, wanted, distances)
+    if norm is General or metric.exponent != 1:
+        if not costly_distances(policy, metric, search, leaf, spilled):
+            return
+        for v in range(VECTORS):
+            distances[v] = spilled[v]
+    else:
+        leaf_sums(policy, metric, search.point, leaf, distances)
+        for v in range(VECTORS):
+            distances[v] = rooted(policy, distances[v])
     for g in range(search.goal_count):
         goal = search.goals + g
         least = leaf_keys(goal, leaf + (metric.inputs + goal.column) * LEAF, distances, keys)
@@ -98,4 +103,6 @@ cdef void visit_leaf(
             goal.to_beat = least
             goal.limit = at_worst
         else:
-            judge_exactly(metric, search, goal, leaf, distances)
+            for v in range(VECTORS):
+                spilled[v] = distances[v]
+            judge_exactly(metric, search, goal, leaf, spilled)

@@ -3,7 +3,7 @@
 from cpython.pycapsule cimport PyCapsule_New
 from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY, M_LN2, M_SQRT2, NAN, fabs, pow
-from libc.stdint cimport uint32_t
+from libc.stdint cimport uint32_t, uint64_t
 
 from nsmfast._kernels.canonical cimport *
 from nsmfast._kernels.layout cimport *
@@ -11,8 +11,10 @@ from nsmfast._kernels.simd cimport *
 
 include "power.pxi"
 include "norms.pxi"
+include "screen.pxi"
 include "leaf.pxi"
+include "descend.pxi"
 include "scan.pxi"
 
-cdef Kernels table = Kernels(scan)
+cdef Kernels table = Kernels(scan, descend, 0.4 + 0.6 * PARTS)
 kernels = PyCapsule_New(&table, "nsmfast.kernels", NULL)

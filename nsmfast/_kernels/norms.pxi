@@ -48,6 +48,19 @@ cdef inline vec rooted(norm* policy, vec total) noexcept nogil:
         return total
 
 
+cdef inline void leaf_sums(
+    norm* policy, const Metric* metric, const double* point, const double* leaf, vec* totals
+) noexcept nogil:
+    cdef Py_ssize_t j, v
+    cdef vec gap
+    for v in range(VECTORS):
+        totals[v] = empty_sum(policy)
+    for j in range(metric.inputs):
+        for v in range(VECTORS):
+            gap = v_sub(v_all(point[j]), v_load(leaf + j * LEAF + v * LANES))
+            totals[v] = accumulate(policy, totals[v], gap)
+
+
 cdef inline vec gap_to_box(const double* low, const double* high, double at) noexcept nogil:
     return v_sub(v_min(v_max(v_all(at), v_load(low)), v_load(high)), v_all(at))
 
@@ -72,3 +85,18 @@ cdef vec general_norm(
 cdef vec raised(vec length, double exponent) noexcept nogil:
     cdef vec fade = v_min(v_mul(length, v_all(1 / TINY)), v_all(1))  # so that 0 gives 0
     return v_mul(power(length, exponent), fade)
+
+
+cdef inline vec box_lengths(
+    norm* policy, const Metric* metric, const double* point, const double* node
+) noexcept nogil:
+    cdef const double* high = node + metric.inputs * LANES
+    cdef vec gap, total = empty_sum(policy)
+    cdef Py_ssize_t j
+    if norm is General:
+        return general_norm(metric, point, node, high, LANES)
+    else:
+        for j in range(metric.inputs):
+            gap = gap_to_box(node + j * LANES, high + j * LANES, point[j])
+            total = accumulate(policy, total, gap)
+        return rooted(policy, total)

@@ -3,6 +3,7 @@ from libc.stdint cimport uint32_t, uint64_t
 
 cdef extern from "simd.h" nogil:
     enum:
+        PARTS  # registers in a vector
         QUERIES_PER_LOAD  # how many queries' running sums fit in the registers
 
     ctypedef struct vec:
