@@ -64,7 +64,7 @@ cdef class Evaluator:
         free(self.goals)
 
     cdef size_t scratch_size(self, Py_ssize_t count) noexcept nogil:
-        return navigator_size(self.goal_count) + count * (
+        return locator_size(&self.index.samples, count, self.goal_count) + count * (
             sizeof(Search) + self.goal_count * sizeof(Goal)
         )
 
@@ -72,7 +72,7 @@ cdef class Evaluator:
         self, const double* points, Py_ssize_t count, Route route,
         char* scratch, Winner* winners,
     ) noexcept nogil:
-        cdef Search* searches = <Search*>(scratch + navigator_size(self.goal_count))
+        cdef Search* searches = <Search*>(scratch + locator_size(&self.index.samples, count, self.goal_count))
         cdef Goal* goals = <Goal*>(searches + count)
         cdef Py_ssize_t q, g
         for q in range(count):

@@ -1,6 +1,6 @@
 # All the samples under one metric, and the way that searches go through them.
 
-cdef double TASK_WORK = 2e8  # coordinates that a task may compare, so that Ctrl-C is heard soon
+cdef double TASK_WORK = 1e9  # coordinates that a task may compare, so that Ctrl-C is heard soon
 
 cdef enum Method:
     AUTO, SCAN, TREE
@@ -14,7 +14,7 @@ cdef struct Route:
 
 # What a thread has learned, under AUTO, of how the tree does on its queries.
 cdef struct Navigator:
-    double loss  # the tree's recent cost beyond the scan's, in scans
+    double credit  # what the tree has lately saved, in scans
     Py_ssize_t scans_due  # searches to scan before the tree is tried again
 
 cdef struct Samples:
@@ -22,6 +22,7 @@ cdef struct Samples:
     Segment* segments
     Py_ssize_t segment_count
     Py_ssize_t size
+    int height  # of the tallest tree
     bint moderate  # no coordinate is large enough for its square to overflow
 
 
@@ -40,6 +41,7 @@ cdef class Index:
             self.samples.segments[self.samples.segment_count] = part.segment
             self.samples.segment_count += 1
             self.samples.size += part.size
+            self.samples.height = max(self.samples.height, part.segment.height)
             self.samples.moderate &= part.largest_coordinate < MODERATE
 
     def __dealloc__(self):
@@ -71,24 +73,39 @@ cdef inline void start_search(
             goals[j].doubt = INFINITY
 
 
-cdef double scans_worth(const Samples* samples, const Search* search, bint alone) noexcept nogil:
-    """The cost of a finished tree search, in scans. The constants are measured, in nanoseconds."""
-    cdef double d = samples.metric.inputs, channels = search.goal_count // 2
+cdef double scans_worth(
+    const Samples* samples, const Search* searches, Py_ssize_t count, bint alone
+) noexcept nogil:
+    """The cost of finished tree searches, in scans. The constants are measured nanoseconds."""
+    cdef double d = samples.metric.inputs, channels = searches.goal_count // 2, steps = 0
     cdef double step = 12 + 8 * channels + 0.9 * d
     cdef double leaf = (1 + d * (0.8 if alone else 0.55)) * kernels.slowness
-    return search.steps * step / (leaf * groups_of(LEAF, samples.size) + 8 * step)
+    cdef Py_ssize_t q
+    for q in range(count):
+        steps += searches[q].steps
+    return steps * step / (leaf * groups_of(LEAF, samples.size) + 8 * step)
 
 
-cdef inline size_t navigator_size(Py_ssize_t goals) noexcept nogil:
-    """The scratch that locate needs; it must start as zeros."""
-    return whole_lines(sizeof(Navigator)) + MOST_LEVELS * goals * LANES * sizeof(double)
+cdef inline Py_ssize_t frames_size(const Samples* samples, Py_ssize_t goals) noexcept nogil:
+    return samples.height * (goals + 1) * LANES
 
 
-cdef inline void search_trees(const Samples* samples, Search* search, char* scratch) noexcept nogil:
-    cdef double* bounds = <double*>(scratch + whole_lines(sizeof(Navigator)))
-    cdef Py_ssize_t s
+cdef inline size_t locator_size(
+    const Samples* samples, Py_ssize_t count, Py_ssize_t goals
+) noexcept nogil:
+    """The scratch that locate needs; it must start with zeros."""
+    return whole_lines(sizeof(Navigator)) + count * frames_size(samples, goals) * sizeof(double)
+
+
+cdef inline void search_trees(
+    const Samples* samples, Search* searches, Py_ssize_t count, char* scratch
+) noexcept nogil:
+    cdef double* frames = <double*>(scratch + whole_lines(sizeof(Navigator)))
+    cdef Py_ssize_t s, q
+    for q in range(count):
+        searches[q].frames = frames + q * frames_size(samples, searches.goal_count)
     for s in range(samples.segment_count):
-        kernels.descend(&samples.metric, samples.segments + s, search, bounds)
+        kernels.descend(&samples.metric, samples.segments + s, searches, count)
 
 
 cdef void scan_share(
@@ -108,18 +125,23 @@ cdef void locate(
 ) noexcept nogil:
     """Run up to TILE searches to the end. The method cannot change a bit, so AUTO may switch."""
     cdef Navigator* navigator = <Navigator*>scratch
-    cdef Py_ssize_t g, q = 0
-    while q < count and (route.method == TREE or route.method == AUTO and navigator.scans_due <= 0):
-        search_trees(samples, searches + q, scratch)
-        if route.method == AUTO:
-            navigator.loss = max(-4.0, navigator.loss + scans_worth(samples, searches + q, False) - 1)
-            if navigator.loss > 2:
-                navigator.scans_due, navigator.loss = <Py_ssize_t>(32 * navigator.loss), 1
-        q += 1
-    if q < count:
-        scan_share(samples, searches + q, count - q, route)
-        if route.method == AUTO:
-            navigator.scans_due -= count - q
+    cdef Py_ssize_t g, size, q = 0
+    while q < count:
+        size = count - q
+        if route.method == SCAN or route.method == AUTO and navigator.scans_due > 0:
+            size = min(size, <Py_ssize_t>SCAN_TILE)
+            scan_share(samples, searches + q, size, route)
+            navigator.scans_due -= size
+        elif route.method == TREE:
+            search_trees(samples, searches + q, size, scratch)
+        else:
+            size = min(size, <Py_ssize_t>(4 + 16 * navigator.credit))
+            search_trees(samples, searches + q, size, scratch)
+            navigator.credit = min(navigator.credit + size, 8.0 + size)
+            navigator.credit -= scans_worth(samples, searches + q, size, False)
+            if navigator.credit < 0:
+                navigator.scans_due, navigator.credit = <Py_ssize_t>(32 - 32 * navigator.credit), 0
+        q += size
     for q in range(count):
         for g in range(searches[q].goal_count):
             settle(&samples.metric, searches + q, searches[q].goals + g)

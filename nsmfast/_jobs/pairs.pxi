@@ -88,7 +88,7 @@ cdef class Pairs(Job):
 
     cdef search_rounds(self, double above, int threads, report):
         cdef Py_ssize_t task, leaves, total = self.probes.segment.leaf_count
-        cdef size_t scratch_size = navigator_size(3) + self.tile * (
+        cdef size_t scratch_size = locator_size(&self.index.samples, self.tile, 3) + self.tile * (
             sizeof(Search) + 3 * sizeof(Goal) + sizeof(PairHunt)
             + self.hunt.metric.inputs * sizeof(double)
         )
@@ -132,7 +132,7 @@ cdef class Pairs(Job):
 
     cdef void perform(self, Py_ssize_t task, char* scratch) noexcept nogil:
         cdef const Metric* metric = self.hunt.metric
-        cdef Search* searches = <Search*>(scratch + navigator_size(3))
+        cdef Search* searches = <Search*>(scratch + locator_size(&self.index.samples, self.tile, 3))
         cdef Goal* goals = <Goal*>(searches + self.tile)
         cdef PairHunt* hunts = <PairHunt*>(goals + 3 * self.tile)
         cdef double* points = <double*>(hunts + self.tile)

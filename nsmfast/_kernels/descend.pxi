@@ -1,137 +1,106 @@
 # The tree search: nearest child first, for as long as some goal could gain from a child.
+#
+# One search is a chain of dependent steps and unpredictable branches. So a tile of searches moves
+# in rounds: each picks its next child without a branch, and then the nodes and the leaves that were
+# picked are opened in two straight loops, whose iterations the processor can overlap.
+#
+# For each level on its path a search keeps a frame of vectors: the visiting order of the children
+# not yet taken, their distances, and their bounds for each goal after the first.
 
-cdef double LANE_BITS[LANES]
-for lane_number in range(LANES):
-    LANE_BITS[lane_number] = from_bits(lane_number)
+cdef inline double* frame_of(const Search* search) noexcept nogil:
+    return search.frames + search.level * (search.goal_count + 1) * LANES
 
 
-cdef inline vec visiting_order(
-    const Metric* metric, const double* node, vec lengths
+cdef inline const double* node_of(
+    const Metric* metric, const Segment* segment, const Search* search
 ) noexcept nogil:
-    """The lengths, with each lane's number in their last bits; infinite in spare lanes."""
-    cdef vec room_for_lane = v_all(from_bits(~<uint64_t>(LANES - 1)))
-    cdef vec order = v_or(v_and(v_add(lengths, v_all(TINY)), room_for_lane), v_load(LANE_BITS))
-    return v_pick(v_all(0), v_load(node + box_line(metric, DIAMETER)), order, v_all(INFINITY))
+    return segment.levels[search.level] + search.index * node_size(metric)
 
 
-cdef inline void bound_channel(
-    const Metric* metric, const Search* search, const Goal* ceiling, const double* node,
-    vec distances, double* bounds,
+cdef inline void open_node(
+    norm* policy, const Metric* metric, const Segment* segment, Search* search
 ) noexcept nogil:
-    """For each child, lower bounds on the keys of a ceiling and of the floor that follows it."""
-    cdef const Goal* floor = ceiling + 1
-    cdef const double* lines = node + label_lines(metric, ceiling.column)
-    cdef vec slope = v_all(ceiling.slope * search.boost)
-    cdef vec least = v_load(lines + LEAST_LABEL * LANES)
-    cdef vec greatest = v_load(lines + GREATEST_LABEL * LANES)
-    cdef vec start = v_fma(v_all(ceiling.weight), least, v_all(-ceiling.base))
-    cdef vec upper = v_fma(slope, distances, start)
-    cdef vec lower = v_fma(slope, distances, v_fma(v_all(floor.weight), greatest, v_all(-floor.base)))
-    cdef vec plane = v_all(0), spare, gain
-    cdef Py_ssize_t j
-    if metric.tilted and search.moderate and ceiling.weight != 0:
-        # A cone climbs at L and the plane falls at no more than its steepness, so a key exceeds
-        # the plane's value at the point by the difference, times the distance.
-        for j in range(metric.inputs):
-            plane = v_fma(
-                v_load(lines + (GRADIENT + j) * LANES),
-                v_sub(v_all(search.point[j]), v_load(node + j * LANES)),
-                plane,
-            )
-        spare = v_sub(slope, v_load(lines + STEEPNESS * LANES))
-        gain = v_mul(v_min(spare, v_all(0)), v_load(node + box_line(metric, DIAMETER)))
-        gain = v_fma(spare, distances, gain)
-        upper = v_max(
-            v_add(start, v_add(gain, v_add(plane, v_load(lines + LEAST_RESIDUAL * LANES)))), upper
-        )
-        lower = v_max(
-            v_sub(
-                v_sub(gain, v_add(plane, v_load(lines + GREATEST_RESIDUAL * LANES))),
-                v_add(least, v_all(floor.base)),
-            ),
-            lower,
-        )
-    v_store(bounds, upper)
-    v_store(bounds + LANES, lower)
-
-
-cdef bint wins_a_tie(
-    const Metric* metric, Search* search, const double* child, const double* bounds
-) noexcept nogil:
-    """Whether the best sample that a child could hold would come before a winner.
-
-    Keys alone cannot prune repeated points, or equal labels when L = 0.
-    """
-    cdef double distance = bounds[0], label
-    cdef Winner ideal
-    cdef Goal* goal
-    cdef Py_ssize_t g
-    if child[box_line(metric, DIAMETER)] == 0:
-        distance = distance_between(metric, search.point, child, LANES)
-    elif metric.norm != CHEBYSHEV or metric.exponent != 1:
-        distance *= 1 - metric.blur
-    for g in range(search.goal_count):
-        goal = search.goals + g
-        if g and bounds[g * LANES] > goal.limit:
-            continue
-        settle(metric, search, goal)
-        label = child[label_lines(metric, goal.column) + (LANES if goal.sign < 0 else 0)]
-        ideal = contender(goal, label, distance, child[box_line(metric, FIRST_ROW)])
-        if goal.limit > -INFINITY and precedes(&ideal, &goal.best):
-            return True
-    return False
-
-
-cdef void descend_from(
-    norm* policy, const Metric* metric, const Segment* segment, Search* search, int level,
-    Py_ssize_t index, double* bounds,
-) noexcept nogil:
-    cdef const double* node = segment.levels[level] + index * node_size(metric)
+    cdef const double* node = node_of(metric, segment, search)
+    cdef double* frame = frame_of(search)
     cdef vec distances = box_lengths(policy, metric, search.point, node)
-    cdef vec wanted, order = visiting_order(metric, node, distances)
-    cdef const Goal* goals = search.goals
-    cdef Py_ssize_t g, lane
-    cdef double first, limit
+    cdef Py_ssize_t g
+    v_store(frame, visiting_order(metric, node, distances))
     if metric.exponent != 1:
         distances = raised(distances, metric.exponent)
-    v_store(bounds, distances)
+    v_store(frame + LANES, distances)
     for g in range(1, search.goal_count, 2):
-        bound_channel(metric, search, goals + g, node, distances, bounds + g * LANES)
-    distances = v_mul(distances, v_all(goals.slope))
-    while True:
-        wanted = v_pick(distances, v_all(goals.limit - goals.tolerance), order, v_all(INFINITY))
-        for g in range(1, search.goal_count):
-            limit = goals[g].limit - goals[g].tolerance
-            wanted = v_pick(v_load(bounds + g * LANES), v_all(limit), order, wanted)
-        first = v_least(wanted)
-        if first == INFINITY:
-            return
-        order = v_pick(order, v_all(first), v_all(INFINITY), order)
-        lane = to_bits(first) & (LANES - 1)
-        if search.tied and not wins_a_tie(metric, search, node + lane, bounds + lane):
-            continue
-        search.steps += 1
-        if level:
-            descend_from(
-                policy, metric, segment, search, level - 1, index * LANES + lane,
-                bounds + search.goal_count * LANES,
-            )
-        else:
-            visit_leaf(
-                policy, metric, search, segment.leaves + (index * LANES + lane) * leaf_size(metric)
-            )
+        bound_channel(metric, search, search.goals + g, node, distances, frame + (g + 1) * LANES)
+
+
+cdef inline double take_next_child(Search* search) noexcept nogil:
+    """The visiting order of the nearest child that is still wanted, or infinity."""
+    cdef double* frame = frame_of(search)
+    cdef const Goal* goals = search.goals
+    cdef vec order = v_load(frame), none = v_all(INFINITY)
+    cdef vec bounds = v_mul(v_load(frame + LANES), v_all(goals.slope))
+    cdef vec wanted = v_pick(bounds, v_all(goals.limit - goals.tolerance), order, none)
+    cdef Py_ssize_t g
+    for g in range(1, search.goal_count):
+        bounds = v_load(frame + (g + 1) * LANES)
+        wanted = v_pick(bounds, v_all(goals[g].limit - goals[g].tolerance), order, wanted)
+    cdef double first = v_least(wanted)
+    v_store(frame, v_pick(order, v_all(first), none, order))
+    return first
+
+
+cdef void descend_with(
+    norm* policy, const Metric* metric, const Segment* segment, Search* searches, Py_ssize_t count
+) noexcept nogil:
+    cdef Search* active[TILE]
+    cdef Search* at_node[TILE]
+    cdef Search* at_leaf[TILE]
+    cdef const double* leaves[TILE]
+    cdef Search* search
+    cdef Py_ssize_t q, lane, child, remaining, node_count = count, leaf_count = 0
+    cdef Py_ssize_t exhausted, entered, goes_down
+    cdef double first
+    for q in range(count):
+        active[q] = at_node[q] = searches + q
+        searches[q].level, searches[q].index = segment.height - 1, 0
+    while count:
+        for q in range(node_count):
+            open_node(policy, metric, segment, at_node[q])
+        for q in range(leaf_count):
+            visit_leaf(policy, metric, at_leaf[q], leaves[q])
+        node_count = leaf_count = remaining = 0
+        for q in range(count):
+            search = active[q]
+            first = take_next_child(search)
+            lane = to_bits(first) & (LANES - 1)
+            exhausted = to_bits(first) == to_bits(INFINITY)
+            entered = 1 - exhausted
+            if search.tied:
+                entered = entered and wins_a_tie(
+                    metric, search, node_of(metric, segment, search) + lane,
+                    frame_of(search) + LANES + lane,
+                )
+            child = search.index * LANES + lane
+            goes_down = entered & (search.level > 0)
+            at_leaf[leaf_count] = at_node[node_count] = active[remaining] = search
+            leaves[leaf_count] = segment.leaves + child * leaf_size(metric)
+            leaf_count += entered - goes_down
+            node_count += goes_down
+            search.index = (search.index >> 3 * exhausted) + goes_down * (child - search.index)
+            search.level += exhausted - goes_down
+            search.steps += entered
+            remaining += search.level < segment.height
+        count = remaining
 
 
 cdef void descend(
-    const Metric* metric, const Segment* segment, Search* search, double* bounds
+    const Metric* metric, const Segment* segment, Search* searches, Py_ssize_t count
 ) noexcept nogil:
-    """Search the tree. The bounds have room for LANES doubles for each goal and level."""
-    cdef int top = segment.height - 1
+    """Take up to TILE searches through the tree."""
     if metric.norm == EUCLIDEAN:
-        descend_from(<Euclidean*>NULL, metric, segment, search, top, 0, bounds)
+        descend_with(<Euclidean*>NULL, metric, segment, searches, count)
     elif metric.norm == MANHATTAN:
-        descend_from(<Manhattan*>NULL, metric, segment, search, top, 0, bounds)
+        descend_with(<Manhattan*>NULL, metric, segment, searches, count)
     elif metric.norm == CHEBYSHEV:
-        descend_from(<Chebyshev*>NULL, metric, segment, search, top, 0, bounds)
+        descend_with(<Chebyshev*>NULL, metric, segment, searches, count)
     else:
-        descend_from(<General*>NULL, metric, segment, search, top, 0, bounds)
+        descend_with(<General*>NULL, metric, segment, searches, count)

@@ -12,7 +12,8 @@ cdef enum:
     LANES = 8
     LEAF = 32  # samples in a leaf
     VECTORS = 4  # LEAF / LANES
-    TILE = 32  # the most searches that share a pass over the samples
+    TILE = 64  # the most searches that go through a tree together
+    SCAN_TILE = 32  # and through a scan
     MOST_LEVELS = 20
 
 cdef enum Norm:
@@ -91,6 +92,8 @@ cdef struct Search:
     bint moderate  # neither the point nor a sample has a coordinate beyond MODERATE
     bint tied  # equal keys were met, so that boxes are worth judging by the total order
     const double* home  # the leaf that the scan began with
+    double* frames  # the tree search's path, and its place
+    Py_ssize_t level, index
     Py_ssize_t steps  # leaves and nodes that the tree opened
     Collector collect
     void* collection
@@ -99,7 +102,7 @@ cdef struct Kernels:
     void (*scan)(
         const Metric*, const Segment*, Search*, Py_ssize_t, Py_ssize_t, Py_ssize_t
     ) noexcept nogil
-    void (*descend)(const Metric*, const Segment*, Search*, double*) noexcept nogil
+    void (*descend)(const Metric*, const Segment*, Search*, Py_ssize_t) noexcept nogil
     double slowness  # of the scan, relative to AVX-512's
 
 

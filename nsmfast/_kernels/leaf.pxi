@@ -82,6 +82,7 @@ cdef inline void visit_leaf(
     cdef Py_ssize_t g, v
     cdef double least, at_worst
     cdef uint32_t leaders
+    cdef size_t clear_lead, leader
     if norm is General or metric.exponent != 1:
         if not costly_distances(policy, metric, search, leaf, spilled):
             return
@@ -94,14 +95,16 @@ cdef inline void visit_leaf(
     for g in range(search.goal_count):
         goal = search.goals + g
         least = leaf_keys(goal, leaf + (metric.inputs + goal.column) * LEAF, distances, keys)
-        if least > goal.limit:
-            continue
         at_worst = least + (4 * metric.blur * fabs(least) + goal.doubt)
         leaders = lanes_at_most(keys, at_worst)
-        if at_worst < goal.to_beat and leaders & (leaders - 1) == 0:
-            goal.pending = leaf + lowest_bit(leaders)
-            goal.to_beat = least
-            goal.limit = at_worst
+        clear_lead = (at_worst < goal.to_beat) & (leaders & (leaders - 1) == 0)
+        if clear_lead | (least > goal.limit):  # without a branch on which of the two it is
+            leader = <size_t>(leaf + lowest_bit(leaders | <uint32_t>1 << 31))
+            goal.pending = <double*>(
+                <size_t>goal.pending + clear_lead * (leader - <size_t>goal.pending)
+            )
+            goal.to_beat = min(goal.to_beat, least)
+            goal.limit = min(goal.limit, at_worst)
         else:
             for v in range(VECTORS):
                 spilled[v] = distances[v]

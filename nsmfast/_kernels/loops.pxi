@@ -13,6 +13,7 @@ include "power.pxi"
 include "norms.pxi"
 include "screen.pxi"
 include "leaf.pxi"
+include "node.pxi"
 include "descend.pxi"
 include "scan.pxi"
 

@@ -71,7 +71,7 @@ cdef void scan_with(
     norm* policy, const Metric* metric, const Segment* segment, Search* searches, Py_ssize_t count,
     Py_ssize_t first_node, Py_ssize_t end_node,
 ) noexcept nogil:
-    cdef double gates[TILE][LANES]
+    cdef double gates[SCAN_TILE][LANES]
     cdef Py_ssize_t q, index, lane, grouped = count - count % QUERIES_PER_LOAD
     cdef const double* node
     cdef const double* leaf
@@ -107,7 +107,7 @@ cdef void scan(
     const Metric* metric, const Segment* segment, Search* searches, Py_ssize_t count,
     Py_ssize_t first_node, Py_ssize_t end_node,
 ) noexcept nogil:
-    """Take up to TILE searches through the leaves of the given nodes of level 0."""
+    """Take up to SCAN_TILE searches through the leaves of the given nodes of level 0."""
     if metric.screen == EUCLIDEAN:
         scan_with(<Euclidean*>NULL, metric, segment, searches, count, first_node, end_node)
     elif metric.screen == MANHATTAN:
