@@ -69,7 +69,7 @@ cdef class Evaluator:
         )
 
     cdef void find_winners(
-        self, const double* points, Py_ssize_t count, Route route,
+        self, const double* points, const int* rows, Py_ssize_t count, Route route,
         char* scratch, Winner* winners,
     ) noexcept nogil:
         cdef Search* searches = <Search*>(scratch + locator_size(&self.index.samples, count, self.goal_count))
@@ -78,7 +78,7 @@ cdef class Evaluator:
         for q in range(count):
             memcpy(goals + q * self.goal_count, self.goals, self.goal_count * sizeof(Goal))
             start_search(
-                &self.index.samples, searches + q, points + q * self.inputs,
+                &self.index.samples, searches + q, points + (rows[q] if rows else q) * self.inputs,
                 goals + q * self.goal_count, self.goal_count,
             )
         locate(&self.index.samples, searches, count, route, scratch)

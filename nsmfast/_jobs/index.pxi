@@ -87,7 +87,7 @@ cdef double scans_worth(
 
 
 cdef inline Py_ssize_t frames_size(const Samples* samples, Py_ssize_t goals) noexcept nogil:
-    return samples.height * (goals + 1) * LANES
+    return samples.height * frame_size(goals)
 
 
 cdef inline size_t locator_size(

@@ -9,6 +9,7 @@ cdef class Queries(Job):
     cdef Answers answers
     cdef const double* points
     cdef Py_ssize_t count, tile, shares
+    cdef int[::1] order
     cdef Winner* partial  # (shares, count, goals), when threads share out the samples
 
     def __init__(self, Evaluator evaluator, fields):
@@ -23,6 +24,10 @@ cdef class Queries(Job):
     cdef int answer(self, const double[:, ::1] points, int threads, report) except -1:
         cdef Py_ssize_t q, share, goals = self.evaluator.goal_count
         self.points, self.count = &points[0, 0], points.shape[0]
+        if self.evaluator.method != SCAN and worth_ordering(&self.evaluator.index.samples, self.count):
+            self.order = order_by_place(&self.evaluator.index.samples, self.points, self.count)
+        else:
+            self.order = np.arange(self.count, dtype=np.intc)
         self.shares = threads if self.count < 2 * threads and self.evaluator.method == SCAN else 1
         self.tile = tile_size(self.evaluator.work, self.count * self.shares, threads)
         if self.shares > 1:
@@ -48,12 +53,12 @@ cdef class Queries(Job):
         if self.shares > 1:
             winners = self.partial + (share * self.count + first) * goals
         self.evaluator.find_winners(
-            self.points + first * self.evaluator.inputs, count,
+            self.points, &self.order[first], count,
             Route(self.evaluator.method, share, self.shares), scratch, winners,
         )
         if self.shares == 1:
             for q in range(count):
-                self.evaluator.finish(winners + q * goals, &self.answers, first + q)
+                self.evaluator.finish(winners + q * goals, &self.answers, self.order[first + q])
 
 
 cdef int read_point(Evaluator evaluator, query, double* point) except -1:
@@ -105,10 +110,10 @@ cdef answer_one_point(Evaluator evaluator, query, int wanted):
         if not read_point(evaluator, query, point):
             return None
         if evaluator.work < GIL_WORK:
-            evaluator.find_winners(point, 1, Route(SCAN if evaluator.method == SCAN else TREE, 0, 1), scratch, winners)
+            evaluator.find_winners(point, NULL, 1, Route(SCAN if evaluator.method == SCAN else TREE, 0, 1), scratch, winners)
         else:
             with nogil:
-                evaluator.find_winners(point, 1, Route(SCAN if evaluator.method == SCAN else TREE, 0, 1), scratch, winners)
+                evaluator.find_winners(point, NULL, 1, Route(SCAN if evaluator.method == SCAN else TREE, 0, 1), scratch, winners)
         answers.wanted = wanted
         for field in range(wanted):
             answers.fields[field] = point + evaluator.inputs + field * evaluator.outputs

@@ -4,11 +4,16 @@
 # in rounds: each picks its next child without a branch, and then the nodes and the leaves that were
 # picked are opened in two straight loops, whose iterations the processor can overlap.
 #
-# For each level on its path a search keeps a frame of vectors: the visiting order of the children
-# not yet taken, their distances, and their bounds for each goal after the first.
+# For each level on its path a search keeps a frame: a Choice, then the children's distances, then
+# their bounds for each goal.
+
+cdef struct Choice:
+    uint64_t nearer  # byte i marks the children that come no later than child i
+    uint32_t untaken
+
 
 cdef inline double* frame_of(const Search* search) noexcept nogil:
-    return search.frames + search.level * (search.goal_count + 1) * LANES
+    return search.frames + search.level * frame_size(search.goal_count)
 
 
 cdef inline const double* node_of(
@@ -23,29 +28,37 @@ cdef inline void open_node(
     cdef const double* node = node_of(metric, segment, search)
     cdef double* frame = frame_of(search)
     cdef vec distances = box_lengths(policy, metric, search.point, node)
-    cdef Py_ssize_t g
-    v_store(frame, visiting_order(metric, node, distances))
+    cdef vec order = visiting_order(metric, node, distances)
+    cdef Choice* choice = <Choice*>frame
+    cdef double* bounds = frame + 2 * LANES
+    cdef Py_ssize_t g, lane
+    v_store(bounds, order)
+    for lane in range(LANES):
+        (<uint8_t*>&choice.nearer)[lane] = v_at_most(order, v_all(bounds[lane]))
+    choice.untaken = v_at_most(order, v_all(DBL_MAX))
     if metric.exponent != 1:
         distances = raised(distances, metric.exponent)
     v_store(frame + LANES, distances)
+    v_store(bounds, v_fma(distances, v_all(search.goals.slope), v_all(search.goals.tolerance)))
     for g in range(1, search.goal_count, 2):
-        bound_channel(metric, search, search.goals + g, node, distances, frame + (g + 1) * LANES)
+        bound_channel(metric, search, search.goals + g, node, distances, bounds + g * LANES)
 
 
-cdef inline double take_next_child(Search* search) noexcept nogil:
-    """The visiting order of the nearest child that is still wanted, or infinity."""
-    cdef double* frame = frame_of(search)
-    cdef const Goal* goals = search.goals
-    cdef vec order = v_load(frame), none = v_all(INFINITY)
-    cdef vec bounds = v_mul(v_load(frame + LANES), v_all(goals.slope))
-    cdef vec wanted = v_pick(bounds, v_all(goals.limit - goals.tolerance), order, none)
-    cdef Py_ssize_t g
-    for g in range(1, search.goal_count):
-        bounds = v_load(frame + (g + 1) * LANES)
-        wanted = v_pick(bounds, v_all(goals[g].limit - goals[g].tolerance), order, wanted)
-    cdef double first = v_least(wanted)
-    v_store(frame, v_pick(order, v_all(first), none, order))
-    return first
+cdef inline Py_ssize_t take_next_child(Search* search) noexcept nogil:
+    """The nearest child that is still wanted, or LANES if there is none."""
+    cdef Choice* choice = <Choice*>frame_of(search)
+    cdef const double* bounds = frame_of(search) + 2 * LANES
+    cdef uint64_t every_byte = 0x0101010101010101ULL, wanted = 0, others
+    cdef Py_ssize_t g, lane
+    for g in range(search.goal_count):
+        wanted |= v_at_most(v_load(bounds + g * LANES), v_all(search.goals[g].limit))
+    wanted &= choice.untaken
+    # Only the nearest wanted child has nothing but itself in its byte. Find that zero byte.
+    others = (choice.nearer & wanted * every_byte) ^ 0x8040201008040201ULL
+    others = (others - every_byte) & ~others & (every_byte << 7)
+    lane = (lowest_bit(others | <uint64_t>1 << 63) >> 3) + (wanted == 0)
+    choice.untaken = wanted & ~(1 << lane)
+    return lane
 
 
 cdef void descend_with(
@@ -58,26 +71,31 @@ cdef void descend_with(
     cdef Search* search
     cdef Py_ssize_t q, lane, child, remaining, node_count = count, leaf_count = 0
     cdef Py_ssize_t exhausted, entered, goes_down
-    cdef double first
     for q in range(count):
         active[q] = at_node[q] = searches + q
         searches[q].level, searches[q].index = segment.height - 1, 0
+        set_gates(metric, searches + q)
     while count:
         for q in range(node_count):
             open_node(policy, metric, segment, at_node[q])
+        remaining = 0
         for q in range(leaf_count):
+            at_leaf[remaining], leaves[remaining] = at_leaf[q], leaves[q]
+            remaining += screen(policy, metric, at_leaf[q], leaves[q]) != 0
+        for q in range(remaining):
             visit_leaf(policy, metric, at_leaf[q], leaves[q])
+        for q in range(remaining):
+            set_gates(metric, at_leaf[q])
         node_count = leaf_count = remaining = 0
         for q in range(count):
             search = active[q]
-            first = take_next_child(search)
-            lane = to_bits(first) & (LANES - 1)
-            exhausted = to_bits(first) == to_bits(INFINITY)
+            lane = take_next_child(search)
+            exhausted = lane // LANES
             entered = 1 - exhausted
             if search.tied:
                 entered = entered and wins_a_tie(
                     metric, search, node_of(metric, segment, search) + lane,
-                    frame_of(search) + LANES + lane,
+                    frame_of(search) + lane,
                 )
             child = search.index * LANES + lane
             goes_down = entered & (search.level > 0)

@@ -123,5 +123,10 @@ cdef inline Py_ssize_t node_size(const Metric* metric) noexcept nogil:
     return label_lines(metric, metric.outputs)
 
 
+cdef inline Py_ssize_t frame_size(Py_ssize_t goal_count) noexcept nogil:
+    """The doubles that a tree search keeps for each level."""
+    return (2 + goal_count) * LANES
+
+
 cdef inline Py_ssize_t groups_of(Py_ssize_t size, Py_ssize_t count) noexcept nogil:
     return (count + size - 1) // size

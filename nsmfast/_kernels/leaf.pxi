@@ -12,7 +12,7 @@ cdef bint costly_distances(
     norm* policy, const Metric* metric, Search* search, const double* leaf, vec* distances
 ) noexcept nogil:
     """Distances that need a power, NaN where the screen spares it. False if it spares them all."""
-    cdef uint32_t wanted = screen(metric, search, leaf)
+    cdef uint32_t wanted = screen(policy, metric, search, leaf)
     cdef const double* first
     cdef int v
     if not wanted:

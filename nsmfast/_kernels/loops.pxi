@@ -1,9 +1,9 @@
 # The whole of a kernel module.
 
 from cpython.pycapsule cimport PyCapsule_New
-from libc.float cimport DBL_EPSILON
+from libc.float cimport DBL_EPSILON, DBL_MAX
 from libc.math cimport INFINITY, M_LN2, M_SQRT2, NAN, fabs, pow
-from libc.stdint cimport uint32_t, uint64_t
+from libc.stdint cimport uint8_t, uint32_t, uint64_t
 
 from nsmfast._kernels.canonical cimport *
 from nsmfast._kernels.layout cimport *

@@ -51,18 +51,18 @@ cdef inline void bound_channel(
             ),
             lower,
         )
-    v_store(bounds, upper)
-    v_store(bounds + LANES, lower)
+    v_store(bounds, v_add(upper, v_all(ceiling.tolerance)))
+    v_store(bounds + LANES, v_add(lower, v_all(floor.tolerance)))
 
 
 cdef bint wins_a_tie(
-    const Metric* metric, Search* search, const double* child, const double* bounds
+    const Metric* metric, Search* search, const double* child, const double* frame
 ) noexcept nogil:
     """Whether the best sample that a child could hold would come before a winner.
 
     Keys alone cannot prune repeated points, or equal labels when L = 0.
     """
-    cdef double distance = bounds[0], label
+    cdef double distance = frame[LANES], label
     cdef Winner ideal
     cdef Goal* goal
     cdef Py_ssize_t g
@@ -72,11 +72,11 @@ cdef bint wins_a_tie(
         distance *= 1 - metric.blur
     for g in range(search.goal_count):
         goal = search.goals + g
-        if g and bounds[g * LANES] > goal.limit:
+        if frame[(2 + g) * LANES] > goal.limit:
             continue
         settle(metric, search, goal)
         label = child[label_lines(metric, goal.column) + (LANES if goal.sign < 0 else 0)]
         ideal = contender(goal, label, distance, child[box_line(metric, FIRST_ROW)])
-        if goal.limit > -INFINITY and precedes(&ideal, &goal.best):
+        if precedes(&ideal, &goal.best):
             return True
     return False

@@ -38,9 +38,13 @@ cdef inline const double* home_leaf(
 cdef inline void store_leaf_gates(
     norm* policy, const Metric* metric, const Search* search, const double* node, double* gates
 ) noexcept nogil:
-    cdef const double* least = node + label_lines(metric, 0)
-    cdef Py_ssize_t stride = label_lines(metric, 1) - label_lines(metric, 0)
-    v_store(gates, gates_for(policy, search, least, least + LANES, stride))
+    cdef vec widest = v_all(search.radius)
+    cdef const double* least
+    cdef Py_ssize_t g
+    for g in range(1, search.goal_count, 2):
+        least = node + label_lines(metric, search.goals[g].column)
+        widest = widen_gates(widest, search.goals + g, least, least + LANES)
+    v_store(gates, powered(policy, widest))
 
 
 cdef inline uint32_t pass_gates(
@@ -77,6 +81,7 @@ cdef void scan_with(
     cdef const double* leaf
     cdef uint32_t passed
     for q in range(count):
+        set_gates(metric, searches + q)
         searches[q].home = home_leaf(policy, metric, segment, searches[q].point)
         scan_visit(policy, metric, searches + q, searches[q].home)
     for index in range(first_node, end_node):

@@ -24,42 +24,45 @@ cdef void set_gates(const Metric* metric, Search* search) noexcept nogil:
         search.goals[g].reach *= scale
 
 
-cdef inline vec gates_for(
-    norm* policy, const Search* search, const double* least, const double* greatest,
-    Py_ssize_t stride,
+cdef inline vec widen_gates(
+    vec gates, const Goal* ceiling, const double* least, const double* greatest
 ) noexcept nogil:
-    """The powered distance beyond which labels from least to greatest cannot matter."""
-    cdef vec room, gates = v_all(search.radius)
-    cdef const Goal* ceiling = search.goals + 1
-    while ceiling < search.goals + search.goal_count:
-        room = v_max(
-            v_sub(v_all(ceiling.gate), v_load(least + ceiling.column * stride)),
-            v_add(v_all(ceiling[1].gate), v_load(greatest + ceiling.column * stride)),
-        )
-        gates = v_max(v_mul(room, v_all(ceiling.reach)), gates)
-        ceiling += 2
-    return powered(policy, gates)
+    """Extend to the distance within which labels from least to greatest matter to a channel."""
+    cdef vec room = v_max(
+        v_sub(v_all(ceiling.gate), v_load(least)), v_add(v_all(ceiling[1].gate), v_load(greatest))
+    )
+    return v_max(v_mul(room, v_all(ceiling.reach)), gates)
 
 
 cdef inline uint32_t screen_with(
     norm* policy, const Metric* metric, const Search* search, const double* leaf
 ) noexcept nogil:
     cdef vec totals[VECTORS]
+    cdef vec gates[VECTORS]
     cdef const double* labels
     cdef uint32_t lanes = 0
-    cdef int v
+    cdef Py_ssize_t g, v
+    for v in range(VECTORS):
+        gates[v] = v_all(search.radius)
+    for g in range(1, search.goal_count, 2):
+        for v in range(VECTORS):
+            labels = leaf + (metric.inputs + search.goals[g].column) * LEAF + v * LANES
+            gates[v] = widen_gates(gates[v], search.goals + g, labels, labels)
     leaf_sums(policy, metric, search.point, leaf, totals)
     for v in range(VECTORS):
-        labels = leaf + metric.inputs * LEAF + v * LANES
-        lanes |= v_at_most(totals[v], gates_for(policy, search, labels, labels, LEAF)) << v * LANES
+        lanes |= v_at_most(totals[v], powered(policy, gates[v])) << v * LANES
     return lanes
 
 
-cdef uint32_t screen(const Metric* metric, Search* search, const double* leaf) noexcept nogil:
-    """The samples of a leaf that are worth a power."""
-    set_gates(metric, search)
-    if metric.screen == EUCLIDEAN:
+cdef inline uint32_t screen(
+    norm* policy, const Metric* metric, const Search* search, const double* leaf
+) noexcept nogil:
+    """A bit for each sample of the leaf that is within its gate."""
+    if norm is not General:
+        return screen_with(policy, metric, search, leaf)
+    elif metric.screen == EUCLIDEAN:
         return screen_with(<Euclidean*>NULL, metric, search, leaf)
-    if metric.screen == MANHATTAN:
+    elif metric.screen == MANHATTAN:
         return screen_with(<Manhattan*>NULL, metric, search, leaf)
-    return screen_with(<Chebyshev*>NULL, metric, search, leaf)
+    else:
+        return screen_with(<Chebyshev*>NULL, metric, search, leaf)

@@ -8,10 +8,10 @@
 #ifdef _MSC_VER
 #include <intrin.h>
 #define NSM_INLINE static __forceinline
-NSM_INLINE int lowest_bit(uint32_t bits) { unsigned long at; _BitScanForward(&at, bits); return (int)at; }
+NSM_INLINE int lowest_bit(uint64_t bits) { unsigned long at; _BitScanForward64(&at, bits); return (int)at; }
 #else
 #define NSM_INLINE static inline __attribute__((always_inline))
-NSM_INLINE int lowest_bit(uint32_t bits) { return __builtin_ctz(bits); }
+NSM_INLINE int lowest_bit(uint64_t bits) { return __builtin_ctzll(bits); }
 #endif
 
 /* A part is one register. Where its first operand is NaN, min or max returns the second. */

@@ -28,6 +28,6 @@ cdef extern from "simd.h" nogil:
     vec v_from_exponent(vec a)  # the bits, shifted right by 52
     uint32_t v_at_most(vec a, vec b)  # a bit for each lane where a ≤ b
     double v_least(vec a)
-    int lowest_bit(uint32_t bits)
+    int lowest_bit(uint64_t bits)
     double from_bits(uint64_t bits)
     uint64_t to_bits(double value)
