@@ -1,8 +1,27 @@
 """Exact and fast Nonlinear Set Membership regression."""
 
+from nsmfast._affine import Affine
 from nsmfast._dispatch import show_config
-from nsmfast._lipschitz import FalsifiedError
+from nsmfast._lipschitz import (
+    LipschitzCurve,
+    lipschitz_curve,
+    smallest_lipschitz,
+    smallest_noise,
+    steepest_pair,
+)
 from nsmfast._model import NSM
+from nsmfast._pairs import FalsifiedError
 from nsmfast._result import Result
 
-__all__ = ["NSM", "FalsifiedError", "Result", "show_config"]
+__all__ = [
+    "NSM",
+    "Affine",
+    "FalsifiedError",
+    "LipschitzCurve",
+    "Result",
+    "lipschitz_curve",
+    "show_config",
+    "smallest_lipschitz",
+    "smallest_noise",
+    "steepest_pair",
+]

@@ -6,7 +6,7 @@ from cpython.buffer cimport (
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.pycapsule cimport PyCapsule_GetPointer
 from cython.parallel cimport prange, threadid
-from libc.float cimport DBL_EPSILON
+from libc.float cimport DBL_EPSILON, DBL_MIN
 from libc.math cimport INFINITY, NAN, fabs, pow
 from libc.stdint cimport int64_t, uint64_t
 from libc.stdlib cimport free, malloc
@@ -30,7 +30,11 @@ include "_jobs/plane.pxi"
 include "_jobs/metric.pxi"
 include "_jobs/segment.pxi"
 include "_jobs/index.pxi"
+include "_jobs/search.pxi"
 include "_jobs/ordering.pxi"
+include "_jobs/batch.pxi"
+include "_jobs/transform.pxi"
+include "_jobs/finish.pxi"
 include "_jobs/evaluator.pxi"
-include "_jobs/queries.pxi"
+include "_jobs/point.pxi"
 include "_jobs/pairs.pxi"

@@ -9,7 +9,7 @@ from nsmfast import _core
 from nsmfast._validation import as_count
 
 INSTRUCTION_SETS = ("baseline", "avx2", "avx512")
-WORK_PER_THREAD = 1e6  # compared coordinates; less is not worth waking a thread for
+TIME_PER_THREAD = 5e4  # nanoseconds; less is not worth waking a thread for
 
 
 def use_instruction_set(widest: str) -> None:
@@ -39,13 +39,13 @@ def default_threads() -> int:
     return int(min(_core.openmp_threads(), _quota, _most_threads))
 
 
-def threads_for(requested: int | None, work: float) -> int:
-    """Return how many threads a call of the given size gets."""
+def threads_for(requested: int | None, time: float) -> int:
+    """Return how many threads a call gets that one would finish in the given nanoseconds."""
     if requested is not None:
         return min(as_count("threads", requested), _most_threads)
-    if work < 2 * WORK_PER_THREAD:
+    if time < 2 * TIME_PER_THREAD:
         return 1
-    return min(default_threads(), int(work / WORK_PER_THREAD))
+    return min(default_threads(), int(time / TIME_PER_THREAD))
 
 
 def show_config() -> None:

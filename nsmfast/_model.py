@@ -1,23 +1,92 @@
 """The model: it owns the data and calls the core."""
 
 import math
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nsmfast import _core, _validation
-from nsmfast._dispatch import threads_for
-from nsmfast._lipschitz import require_unfalsified
-from nsmfast._progress import Progress, part_of
+from nsmfast import _core
+from nsmfast._affine import Affine
+from nsmfast._pairs import adapted_lipschitz, require_unfalsified
+from nsmfast._queries import answer_queries
 from nsmfast._result import Result
+from nsmfast._samples import Run, Samples
+from nsmfast._settings import Settings
+from nsmfast._validation import LARGEST, Floats, Names, as_count, as_more_samples, as_number
 
-BATCH_VALUES = 1 << 20  # queries are converted to float64 this many numbers at a time
-PREDICTION, BOUNDS, EVERYTHING = 1, 3, len(_core.FIELD_TYPES)
+PREDICTION, BOUNDS, EVERYTHING = 1, 3, len(_core.FIELD_TYPES)  # how many fields of a Result
+SAMPLE_ARGUMENTS = ("X", "y", "p", "exponent", "weights", "baseline", "origin")
+
+
+def _setting(name: str) -> Any:
+    return property(lambda model: model._settings.given[name], doc=f"The argument ``{name}``.")
+
+
+def _measure(name: str) -> Any:
+    return property(
+        lambda model: getattr(model._samples.geometry, name), doc=f"The argument ``{name}``."
+    )
 
 
 class NSM:
-    """A Nonlinear Set Membership model."""
+    """A Nonlinear Set Membership model: the tightest bounds on a Lipschitz function.
+
+    With the distance ``D = ‖W (x - x')‖ₚ ** exponent`` and the residuals ``r = y - b(X)``::
+
+        ceiling(x) = b(x) + min(r + noise + lipschitz * D(x, X))
+        floor(x)   = b(x) + max(r - noise - lipschitz * D(x, X))
+
+    The prediction is their midpoint. A model is immutable, owns a copy of its data, shows its
+    arguments as attributes, pickles, and may be shared among threads.
+
+    Parameters
+    ----------
+    X : array_like or DataFrame, (N, d) or (N,)
+        The inputs. Later frames are matched to a frame's column names.
+    y : array_like, (N,) or (N, k)
+        The labels.
+    lipschitz : float or array_like, (k,)
+        The constant L of ``f - b``. ``inf`` is the nearest-neighbour limit.
+    p : float
+        The order of the norm, from 1 to ``inf``.
+    noise : float or array_like, (k,)
+        A bound on the error of every label.
+    exponent : float
+        The Hölder exponent, above 0 and at most 1.
+    weights : array_like, optional
+        W: (d,) scales, an (r, d) matrix, or (k, r, d) for a matrix for each output.
+    baseline : "affine" or Affine, optional
+        b. ``"affine"`` is fitted by least squares, once; derived models keep it.
+    margin : float or array_like, (k,)
+        At least 1. The bounds use ``margin * lipschitz`` and ``margin * noise``; the prediction
+        does not.
+    shrink : float or array_like, (k,)
+        From 0 to 1. Scales the prediction's distance from the baseline, within the bounds.
+    limits : (low, high), optional
+        Clips the prediction and the bounds. Each is a number, one for each output, or None.
+    method : {"auto", "scan", "tree"}
+        How samples are searched. It changes the time, and no bit of a result.
+    check : bool
+        Whether to refuse data that contradict ``lipschitz`` and ``noise``.
+    origin : array_like, (d,), optional
+        Inputs are centred here before the weights and the baseline act. Default: the first row.
+    progress : bool, optional
+        Whether to show a bar. By default one appears on a terminal, after a second.
+
+    Raises
+    ------
+    FalsifiedError
+        If two samples differ by more than the constants allow.
+
+    Examples
+    --------
+    >>> model = NSM([[0, 0], [4, 0], [0, 3]], [0, 2, 1], lipschitz=1)
+    >>> print(model.predict([1.5, 0]), *model.bounds([1.5, 0]))
+    0.5 -0.5 1.5
+    """
+
+    __slots__ = ("__weakref__", "_approximate", "_evaluator", "_samples", "_settings")
 
     def __init__(
         self,
@@ -28,41 +97,283 @@ class NSM:
         p: float = 2,
         noise: ArrayLike = 0,
         exponent: float = 1,
+        weights: ArrayLike | None = None,
+        baseline: Affine | str | None = None,
+        margin: ArrayLike = 1,
+        shrink: ArrayLike = 1,
+        limits: Any = None,
         method: str = "auto",
         check: bool = True,
+        origin: ArrayLike | None = None,
         progress: bool | None = None,
     ) -> None:
-        self._names = _validation.input_names(X)
-        self._X, self._y = _validation.as_samples(X, y)
-        labels = self._y.reshape(len(self._y), -1)
-        self._lipschitz = _validation.as_per_output("lipschitz", lipschitz, labels.shape[1], 0, math.inf)
-        self._noise = _validation.as_per_output("noise", noise, labels.shape[1])
-        p, exponent = _validation.as_norm(p, exponent)
-        _validation.as_choice("method", method, ("auto", "scan", "tree"))
-        scales = np.abs(labels).max(axis=0)
-        part = _core.Packed(self._X, labels, 0, p, exponent, 1, None)
-        index = _core.Index((part,), scales)
-        single = self._y.ndim == 1
+        samples = Samples.from_arguments(X, y, p, exponent, weights, baseline, origin, progress)
+        settings = Settings.checked(
+            samples.geometry.outputs,
+            lipschitz=lipschitz,
+            noise=noise,
+            margin=margin,
+            shrink=shrink,
+            limits=limits,
+            method=method,
+            check=check,
+        )
         if check:
-            with Progress("checking", progress) as report:
-                require_unfalsified(index, scales, self._lipschitz, self._noise, single, report)
-        self._evaluator = _core.Evaluator(index, self._lipschitz, self._noise, single, 1e250, method)
+            require_unfalsified(samples, settings, progress)
+        self._assemble(samples, settings)
 
-    def predict(self, Q: ArrayLike, *, threads: int | None = None, progress: bool | None = None) -> Any:
-        answer = self._evaluator.one_point(Q, PREDICTION)
-        return self._answer(Q, PREDICTION, threads, progress)[0] if answer is None else answer
+    def _assemble(
+        self, samples: Samples, settings: Settings, like: _core.Evaluator | None = None
+    ) -> Self:
+        self._samples, self._settings = samples, settings
+        self._evaluator = self._make_evaluator(0, like)
+        self._approximate = 0.0, self._evaluator
+        return self
 
-    def evaluate(self, Q: ArrayLike, *, threads: int | None = None, progress: bool | None = None) -> Result:
-        return Result(*self._answer(Q, EVERYTHING, threads, progress))
+    def _make_evaluator(self, tolerance: float, like: _core.Evaluator | None) -> _core.Evaluator:
+        samples, geometry = self._samples, self._samples.geometry
+        rules = self._settings.rules(samples.magnitudes)
+        return _core.Evaluator(
+            samples.indexes,
+            geometry.transform,
+            _core.Finisher(rules, geometry.transform, geometry.p, geometry.exponent),
+            not samples.output_shape,
+            geometry.largest,
+            self.method,
+            tolerance,
+            like,
+        )
 
-    def _answer(self, Q: ArrayLike, wanted: int, threads: int | None, progress: bool | None) -> list[Any]:
-        inputs, evaluator = self._X.shape[1], self._evaluator
-        points, shape = _validation.as_queries(Q, inputs, self._names, evaluator.largest_query)
-        threads = threads_for(threads, len(points) * evaluator.work)
-        fields = [np.empty((len(points), *self._y.shape[1:]), kind) for kind in _core.FIELD_TYPES[:wanted]]
-        step = max(1, BATCH_VALUES // inputs)
-        with Progress("evaluating", progress) as report:
-            for start in range(0, len(points), step):
-                batch = np.require(points[start : start + step], np.float64, "CA")
-                evaluator.fill(batch, [field[start:] for field in fields], threads, part_of(report, start, len(batch), len(points)))
-        return [field.reshape(shape + self._y.shape[1:])[()] for field in fields]
+    lipschitz = _setting("lipschitz")
+    noise = _setting("noise")
+    margin = _setting("margin")
+    shrink = _setting("shrink")
+    limits = _setting("limits")
+    method = _setting("method")
+    check = _setting("check")
+    p = _measure("p")
+    exponent = _measure("exponent")
+    weights = _measure("weights")
+    baseline = _measure("baseline")
+    origin = _measure("origin")
+
+    @property
+    def X(self) -> Floats:
+        """The inputs, (N, d)."""
+        return self._samples.X
+
+    @property
+    def y(self) -> Floats:
+        """The labels, (N,) or (N, k)."""
+        return self._samples.y
+
+    @property
+    def input_names(self) -> Names | None:
+        """The column names of ``X``, if it was a DataFrame."""
+        return self._samples.input_names
+
+    @property
+    def output_names(self) -> Names | None:
+        """The column names of ``y``, or its name, if it had any."""
+        return self._samples.output_names
+
+    def predict(
+        self,
+        Q: ArrayLike,
+        *,
+        tolerance: float | None = None,
+        threads: int | None = None,
+        progress: bool | None = None,
+    ) -> Any:
+        """Return the prediction. Calling the model does the same.
+
+        Parameters
+        ----------
+        Q, tolerance, threads, progress
+            As for `evaluate`.
+
+        Returns
+        -------
+        ndarray, (...) or (..., k)
+        """
+        if tolerance is None and threads is None:
+            answer = self._evaluator.one_point(Q, PREDICTION)
+            if answer is not None:
+                return answer
+        return self._answer(Q, PREDICTION, tolerance, threads, progress)[0]
+
+    __call__ = predict
+
+    def bounds(
+        self,
+        Q: ArrayLike,
+        *,
+        measurement: bool = False,
+        tolerance: float | None = None,
+        threads: int | None = None,
+        progress: bool | None = None,
+    ) -> tuple[Any, Any]:
+        """Return the floor and the ceiling.
+
+        They hold the function everywhere if ``lipschitz`` and ``noise`` are true bounds.
+
+        Parameters
+        ----------
+        measurement : bool
+            Widen both by ``margin * noise``, so that they hold a new measurement.
+        Q, tolerance, threads, progress
+            As for `evaluate`.
+
+        Returns
+        -------
+        floor, ceiling : ndarray, (...) or (..., k)
+        """
+        _, floor, ceiling = self._answer(Q, BOUNDS, tolerance, threads, progress)
+        if measurement:
+            noise = self.margin * self.noise
+            noise = noise if self._samples.output_shape else np.ravel(noise)[0]
+            floor -= noise
+            ceiling += noise
+        return floor, ceiling
+
+    def evaluate(
+        self,
+        Q: ArrayLike,
+        *,
+        tolerance: float | None = None,
+        threads: int | None = None,
+        progress: bool | None = None,
+    ) -> Result:
+        """Return the prediction, the bounds, their rows and the nearest sample, from one pass.
+
+        Parameters
+        ----------
+        Q : array_like or DataFrame, (..., d)
+            One point gives scalars, or (k,). With one input, only a scalar is one point.
+        tolerance : float, optional
+            Trades width for speed: each bound may be up to this much wider than the exact one,
+            and the nearest sample up to ``tolerance / lipschitz`` further.
+        threads : int, optional
+            By default, the cores that the process may use; small calls stay on one.
+        progress : bool, optional
+            Whether to show a bar. By default one appears on a terminal, after a second.
+
+        Returns
+        -------
+        Result
+        """
+        return Result(*self._answer(Q, EVERYTHING, tolerance, threads, progress))
+
+    def _answer(
+        self, Q: Any, wanted: int, tolerance: Any, threads: int | None, progress: bool | None
+    ) -> list[Any]:
+        evaluator = self._evaluator if tolerance is None else self._evaluator_within(tolerance)
+        if threads is not None:
+            as_count("threads", threads)
+        answer = evaluator.one_point(Q, wanted)
+        if answer is not None:
+            return [answer] if wanted == PREDICTION else answer
+        columns = [(self._samples.output_shape, kind) for kind in _core.FIELD_TYPES[:wanted]]
+        return answer_queries(
+            self._samples, Q, evaluator.fill, columns, evaluator.batch_time, threads, progress
+        )
+
+    def _evaluator_within(self, tolerance: Any) -> _core.Evaluator:
+        last_tolerance, evaluator = self._approximate
+        if not (isinstance(tolerance, float) and tolerance == last_tolerance):
+            tolerance = min(as_number("tolerance", tolerance, 0, math.inf), LARGEST)
+        if tolerance != last_tolerance:
+            evaluator = self._make_evaluator(tolerance, None)
+            self._approximate = tolerance, evaluator
+        return evaluator
+
+    def replace(self, *, progress: bool | None = None, **changes: Any) -> "NSM":
+        """Return a model with other constants, on the same samples and index.
+
+        Parameters
+        ----------
+        **changes
+            Any of ``lipschitz``, ``noise``, ``margin``, ``shrink``, ``limits``, ``method`` and
+            ``check``.
+        progress : bool, optional
+            As for `NSM`.
+
+        Returns
+        -------
+        NSM
+        """
+        old = self._settings
+        if unknown := sorted(changes.keys() - old.given.keys()):
+            raise TypeError(
+                f"replace takes {', '.join(old.given)}, not {', '.join(unknown)}; build a new NSM"
+            )
+        new = old.changed(**changes)
+        looser = (new.lipschitz >= old.lipschitz).all() and (new.noise >= old.noise).all()
+        if new.given["check"] and not (self.check and looser):
+            require_unfalsified(self._samples, new, progress)
+        return NSM.__new__(NSM)._assemble(self._samples, new)
+
+    def with_samples(
+        self, X: ArrayLike, y: ArrayLike, adapt: bool = False, *, progress: bool | None = None
+    ) -> "NSM":
+        """Return a model with more samples, at a small cost. This one stays as it is.
+
+        The result has the bits of a model built from all the samples with the same arguments.
+
+        Parameters
+        ----------
+        X : array_like or DataFrame, (n, d), or (d,) for one sample
+        y : array_like, (n,) or (n, k), or one sample's
+        adapt : bool
+            Raise ``lipschitz`` as far as the new samples need. Bounds are then estimates.
+        progress : bool, optional
+            As for `NSM`.
+
+        Returns
+        -------
+        NSM
+
+        Raises
+        ------
+        FalsifiedError
+            If the new samples contradict the constants, or with ``adapt`` every constant.
+        """
+        old, settings = self._samples, self._settings
+        X, y = as_more_samples(
+            X, y, old.geometry.inputs, old.output_shape, old.input_names, old.output_names
+        )
+        if len(X) == 0:
+            return self
+        run = Run.pack(old.geometry, X, y, old.size, progress)
+        samples = old.extended(run, progress)
+        if adapt:
+            lipschitz = adapted_lipschitz(samples, run, settings, progress)
+            if (lipschitz > settings.lipschitz).any():
+                settings = settings.changed(lipschitz=samples.per_output(lipschitz))
+        elif self.check:
+            require_unfalsified(samples, settings, progress, run)
+        alike = samples.runs[0] is old.runs[0] and settings is self._settings
+        return NSM.__new__(NSM)._assemble(samples, settings, self._evaluator if alike else None)
+
+    def __getstate__(self) -> dict[str, Any]:
+        names = (*SAMPLE_ARGUMENTS, "input_names", "output_names", *self._settings.given)
+        return {name: getattr(self, name) for name in names}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Rebuild the index. The data were checked, or not, when the model was made."""
+        state = dict(state)
+        samples = Samples.from_arguments(**{name: state.pop(name) for name in SAMPLE_ARGUMENTS})
+        samples.input_names = state.pop("input_names")
+        samples.output_names = state.pop("output_names")
+        self._assemble(samples, Settings.checked(samples.geometry.outputs, **state))
+
+    def __repr__(self) -> str:
+        geometry = self._samples.geometry
+        parts = [f"{self._samples.size:,} samples", f"{geometry.inputs} → {geometry.outputs}"]
+        usual = {"lipschitz": -1, "noise": 0, "p": 2, "exponent": 1, "margin": 1, "shrink": 1}
+        for name, default in usual.items():
+            if np.any(getattr(self, name) != default):
+                numbers = np.atleast_1d(getattr(self, name))
+                parts.append(f"{name}={'/'.join(f'{number:.4g}' for number in numbers)}")
+        parts += [n for n in ("weights", "baseline", "limits") if getattr(self, n) is not None]
+        return f"<NSM: {', '.join(parts)}>"

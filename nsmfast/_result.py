@@ -23,6 +23,9 @@ class Result:
         The row of the nearest sample; the lowest one on a tie.
     nearest_distance : ndarray or scalar
         Its distance in the model's metric, exponent included.
+    plateau : ndarray or scalar of bool
+        Whether one sample sets both of the prediction's cones (a B cell of the paper), so that
+        the model repeats its label. False in a transition (an A cell).
     """
 
     prediction: NDArray[np.float64] | Any
@@ -32,3 +35,4 @@ class Result:
     ceiling_index: NDArray[np.int64] | Any
     nearest_index: NDArray[np.int64] | Any
     nearest_distance: NDArray[np.float64] | Any
+    plateau: NDArray[np.bool_] | Any

@@ -14,6 +14,7 @@ Floats = NDArray[np.float64]
 Names = tuple[Hashable, ...]
 
 LARGEST = 1e250  # leaves room for sums and differences
+EPSILON = float(np.finfo(np.float64).eps)
 _REAL_TYPES = (numbers.Real, np.bool_, decimal.Decimal)
 
 
@@ -54,7 +55,7 @@ def _from_objects(name: str, array: NDArray[Any], names: Names | None) -> Floats
 def as_real(name: str, values: Any) -> NDArray[Any]:
     """Return an array of real numbers, of any width and layout, without a needless copy."""
     names = column_names(values)
-    for column, dtype in zip(names or (), getattr(values, "dtypes", ()), strict=False):
+    for column, dtype in zip(names, values.dtypes, strict=True) if names else ():
         if getattr(dtype, "kind", "O") not in "biufO":
             raise TypeError(
                 f"{name} must hold real numbers, but column {column!r} is {dtype}; "
@@ -77,7 +78,7 @@ def as_real(name: str, values: Any) -> NDArray[Any]:
     if array.dtype.kind in "US" and array.size:  # numpy turns the numbers beside a text into text
         _from_objects(name, np.asarray(values, dtype=object), names)
     if array.dtype.kind not in "biuf":
-        suspects = np.argwhere(array.imag) if array.dtype.kind == "c" else ()
+        suspects: Any = np.argwhere(array.imag) if array.dtype.kind == "c" else ()
         place = _place(suspects[0] if len(suspects) else (0,) * array.ndim, names)
         raise TypeError(f"{name} must hold real numbers, not {array.dtype}{place}; convert it")
     return array
@@ -134,6 +135,12 @@ def input_names(X: object) -> Names | None:
     return names
 
 
+def output_names(y: Any) -> Names | None:
+    """Return the column names of the labels, or the name of a Series."""
+    name = getattr(y, "name", None)
+    return column_names(y) or (None if name is None else (name,))
+
+
 def match_columns(name: str, table: Any, names: Names | None) -> Any:
     """Put the columns of a frame, or the entries of one of its rows, in the model's order."""
     if names is None:
@@ -169,29 +176,88 @@ def as_queries(
     return array.reshape(-1, inputs), shape
 
 
+def as_more_samples(
+    X: Any,
+    y: Any,
+    inputs: int,
+    output_shape: tuple[int, ...],
+    names: Names | None,
+    label_names: Names | None,
+) -> tuple[Floats, Floats]:
+    """Return copies of any number of samples, or of a single one, shaped as a model's."""
+    points = as_finite("X", match_columns("X", X, names))
+    labels = as_finite("y", match_columns("y", y, label_names) if output_shape else y)
+    count = points.size // inputs
+    single = count == 1 and points.shape == ((inputs,) if inputs > 1 else ())
+    listed = points.shape == (count,) and (inputs == 1 or count == 0)
+    fits = labels.shape == (count, *output_shape) or labels.size == count == 0
+    fits = fits or (count == 1 and labels.shape == output_shape)
+    if not (fits and (single or listed or points.shape == (count, inputs))):
+        raise ValueError(
+            f"the model needs X of shape (n, {inputs}) and y of shape "
+            f"(n,{''.join(f' {k}' for k in output_shape)}), or one sample, "
+            f"but X has shape {points.shape} and y has shape {labels.shape}"
+        )
+    return points.reshape(count, inputs), labels.reshape(count, *output_shape)
+
+
+def shown(array: Floats) -> Any:
+    """Return one number as a float, and several as they are."""
+    return array if array.ndim else float(array)
+
+
+def as_numbers(name: str, value: Any, low: float, high: float) -> Any:
+    """Return a float, or a read-only array, from low to high."""
+    array = frozen(as_real(name, value))
+    if not all(low <= number <= high for number in array.ravel().tolist()):
+        raise ValueError(f"{name} must be between {low:g} and {high:g}, not {value}")
+    return shown(array)
+
+
 def as_number(name: str, value: Any, low: float, high: float = math.inf) -> float:
     """Return one number from low to high."""
-    array = as_real(name, value)
-    if array.ndim:
-        raise ValueError(f"{name} must be one number, but has shape {array.shape}")
-    return float(as_per_output(name, array, 1, low, high)[0])
+    number = as_numbers(name, value, low, high)
+    if not isinstance(number, float):
+        raise ValueError(f"{name} must be one number, but has shape {number.shape}")
+    return number
 
 
-def as_per_output(
-    name: str, value: Any, outputs: int, low: float = 0, high: float = LARGEST
-) -> Floats:
-    """Return a number from low to high for each output."""
-    array = as_real(name, value)
-    if array.shape not in ((), (outputs,)):
+def as_sequence(name: str, numbers: Any) -> Floats:
+    """Return one number or a list of them, as (n,)."""
+    array = np.atleast_1d(numbers)
+    if array.ndim > 1 or array.size == 0:
+        raise ValueError(f"{name} must be a number or a list of them, but has shape {array.shape}")
+    return array
+
+
+def for_each_output(name: str, numbers: Any, outputs: int) -> Any:
+    """Pass on one number, or one for each output."""
+    if not isinstance(numbers, float) and numbers.shape != (outputs,):
         raise ValueError(
             f"{name} must be one number, or one for each of the {outputs} outputs, "
-            f"but has shape {array.shape}"
+            f"but has shape {numbers.shape}"
         )
-    values = np.full(outputs, array, dtype=np.float64)
-    if not all(low <= number <= high for number in values.tolist()):
-        raise ValueError(f"{name} must be between {low:g} and {high:g}, not {value}")
-    values.flags.writeable = False
-    return values
+    return numbers
+
+
+def as_per_output(name: str, value: Any, outputs: int, low: float, high: float) -> Floats:
+    """Return a number from low to high for each output."""
+    return np.full(outputs, for_each_output(name, as_numbers(name, value, low, high), outputs))
+
+
+def as_limits(limits: Any) -> tuple[Any, Any] | None:
+    """Return a low and a high limit, each a float or an array."""
+    if limits is None:
+        return None
+    try:
+        low, high = limits
+    except (TypeError, ValueError):
+        raise ValueError(f"limits must be a pair (low, high), not {limits!r}") from None
+    low = as_numbers("the low of limits", -math.inf if low is None else low, -math.inf, LARGEST)
+    high = as_numbers("the high of limits", math.inf if high is None else high, -LARGEST, math.inf)
+    if len({np.shape(low), np.shape(high)} - {()}) > 1 or np.any(low > high):
+        raise ValueError(f"limits must be (low, high) with low <= high, not {limits!r}")
+    return low, high
 
 
 def as_norm(p: Any, exponent: Any) -> tuple[float, float]:

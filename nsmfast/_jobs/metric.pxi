@@ -2,9 +2,10 @@
 
 cdef double POWER_ERROR = 1e-12  # of the kernels' vector pow, with room to spare
 
-# Slopes that differ by less than this many blurs count as tied when the tree looks for pairs.
-# Without that, exactly linear data would have every pair compared.
-cdef double TIE_BLURS = 32
+# Among many samples, slopes that differ by less than this many blurs count as tied when the tree
+# looks for pairs. Without that, exactly linear data would have most pairs compared.
+cdef double TIE_BLURS = 16
+cdef Py_ssize_t MANY_SAMPLES = 4096
 
 
 cdef Metric make_metric(
@@ -65,3 +66,16 @@ cdef Goal winner_goal(
         goal.doubt = 4 * metric.blur * fabs(goal.weight) * label_scale + TINY
         goal.doubt += goal.slope * pow(1 / MODERATE, metric.exponent)
     return goal
+
+
+def distances(const double[:, ::1] gaps, double p, double exponent):
+    """The length of each row, as the kernels measure it."""
+    cdef Metric metric = make_metric(gaps.shape[1], 0, p, exponent)
+    cdef double zero = 0
+    cdef Py_ssize_t row
+    lengths = np.empty(gaps.shape[0])
+    cdef double[::1] target = lengths
+    with nogil:
+        for row in range(gaps.shape[0]):
+            target[row] = distance_between(&metric, &gaps[row, 0], &zero, 0)
+    return lengths

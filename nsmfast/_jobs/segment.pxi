@@ -22,7 +22,6 @@ cdef class Packed:
     cdef Segment segment
     cdef readonly object leaves, nodes
     cdef readonly Py_ssize_t size
-    cdef readonly double largest_coordinate
 
     def __init__(
         self, const double[:, ::1] points, const double[:, ::1] labels, Py_ssize_t first_row,
@@ -42,8 +41,8 @@ cdef class Packed:
         self.segment.leaves = <double*>address_of(self.leaves)
         self.segment.levels[0] = <double*>address_of(self.nodes)
         for level in range(1, self.segment.height):
-            at = counts[level - 1]
-            self.segment.levels[level] = self.segment.levels[level - 1] + at * node_size(&self.metric)
+            at = counts[level - 1] * node_size(&self.metric)
+            self.segment.levels[level] = self.segment.levels[level - 1] + at
 
         cdef Packer packer = Packer()
         packer.packed, packer.labels, packer.first_row = self, labels, first_row
@@ -57,10 +56,14 @@ cdef class Packed:
                 points.shape[1] * sizeof(double), threads,
                 part_of(report, 4 * len(counts) + level, 1, 5 * len(counts)),
             )
-        cdef const double* root = self.segment.levels[self.segment.height - 1]
-        for at in range(box_line(&self.metric, DIAMETER)):
-            self.largest_coordinate = max(self.largest_coordinate, fabs(root[at]))
         self.leaves.flags.writeable = self.nodes.flags.writeable = False
+
+    cdef double largest_in(self, Py_ssize_t offset, Py_ssize_t lines) noexcept:
+        """The largest absolute value in some lines of the root."""
+        cdef const double* root = self.segment.levels[self.segment.height - 1]
+        cdef double least = 0, greatest = 0
+        widen_range(root + offset, lines * LANES, &least, &greatest)
+        return max(-least, greatest)
 
 
 cdef class Packer(Job):
@@ -102,9 +105,10 @@ cdef class Packer(Job):
         cdef const Segment* segment = &self.packed.segment
         cdef Py_ssize_t j, d = metric.inputs, leaves = (<Py_ssize_t>1) << 3 * self.level
         cdef Py_ssize_t count = min(leaves * LEAF, self.packed.size - index * leaves * LEAF)
-        cdef double* child = <double*>segment.levels[self.level] + index // LANES * node_size(metric)
+        cdef double* child = <double*>segment.levels[self.level] + index % LANES
+        cdef const double* first_leaf = segment.leaves + index * leaves * leaf_size(metric)
         cdef double unused
-        child += index % LANES
+        child += index // LANES * node_size(metric)
         if count <= 0:
             for j in range(node_size(metric) // LANES):
                 child[j * LANES] = NAN
@@ -124,9 +128,7 @@ cdef class Packer(Job):
             metric, low_corner, child + d * LANES, LANES
         )
         if metric.tilted:
-            fit_planes(
-                metric, &self.dual, segment.leaves + index * leaves * leaf_size(metric), count, child
-            )
+            fit_planes(metric, &self.dual, first_leaf, count, child)
 
     cdef void set_range(
         self, Py_ssize_t index, Py_ssize_t line, Py_ssize_t low_at, Py_ssize_t high_at,

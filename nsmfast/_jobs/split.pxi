@@ -22,7 +22,7 @@ cdef void select_smallest(Item* items, Py_ssize_t count, Py_ssize_t wanted) noex
     while 0 < wanted < count:
         for at in range(3):
             random = random * 6364136223846793005ULL + 1442695040888963407ULL
-            below = (random >> 16) % <uint64_t>count if count >> 31 else (random >> 32) * count >> 32
+            below = (random >> 32) * count >> 32 if count >> 32 == 0 else random % <uint64_t>count
             items[at % count], items[below] = items[below], items[at % count]
         if count > 2 and item_before(items[0], items[1]) == item_before(items[0], items[2]):
             at = 1 if item_before(items[1], items[0]) == item_before(items[2], items[1]) else 2

@@ -91,6 +91,7 @@ cdef struct Search:
     double boost  # the tree multiplies slopes by this; above 1, it skips what merely ties
     bint moderate  # neither the point nor a sample has a coordinate beyond MODERATE
     bint tied  # equal keys were met, so that boxes are worth judging by the total order
+    const double* hidden  # the first and last of the rows to do without, or NULL
     const double* home  # the leaf that the scan began with
     double* frames  # the tree search's path, and its place
     Py_ssize_t level, index

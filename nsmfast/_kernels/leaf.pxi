@@ -33,6 +33,16 @@ cdef bint costly_distances(
     return True
 
 
+cdef inline vec unless_hidden(
+    const Metric* metric, const Search* search, const double* first, vec distances
+) noexcept nogil:
+    cdef vec rows = v_load(first + (metric.inputs + metric.outputs) * LEAF)
+    cdef vec outside = v_max(
+        v_sub(v_all(search.hidden[0]), rows), v_sub(rows, v_all(search.hidden[1]))
+    )
+    return v_pick(outside, v_all(0), v_all(NAN), distances)
+
+
 cdef inline double leaf_keys(
     const Goal* goal, const double* labels, const vec* distances, vec* keys
 ) noexcept nogil:
@@ -92,6 +102,9 @@ cdef inline void visit_leaf(
         leaf_sums(policy, metric, search.point, leaf, distances)
         for v in range(VECTORS):
             distances[v] = rooted(policy, distances[v])
+    if search.hidden != NULL:
+        for v in range(VECTORS):
+            distances[v] = unless_hidden(metric, search, leaf + v * LANES, distances[v])
     for g in range(search.goal_count):
         goal = search.goals + g
         least = leaf_keys(goal, leaf + (metric.inputs + goal.column) * LEAF, distances, keys)

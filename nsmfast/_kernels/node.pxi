@@ -26,7 +26,8 @@ cdef inline void bound_channel(
     cdef vec greatest = v_load(lines + GREATEST_LABEL * LANES)
     cdef vec start = v_fma(v_all(ceiling.weight), least, v_all(-ceiling.base))
     cdef vec upper = v_fma(slope, distances, start)
-    cdef vec lower = v_fma(slope, distances, v_fma(v_all(floor.weight), greatest, v_all(-floor.base)))
+    cdef vec floor_start = v_fma(v_all(floor.weight), greatest, v_all(-floor.base))
+    cdef vec lower = v_fma(slope, distances, floor_start)
     cdef vec plane = v_all(0), spare, gain
     cdef Py_ssize_t j
     if metric.tilted and search.moderate and ceiling.weight != 0:

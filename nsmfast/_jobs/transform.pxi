@@ -1,0 +1,74 @@
+# Weights and baseline. Samples and queries take the same scalar steps, whatever the batch.
+
+cdef inline double clip(double value, double low, double high) noexcept nogil:
+    return min(max(value, low), high)
+
+
+cdef class Transform:
+    """Weights are None, (d,) or (metrics, width, d); a plane is gains, offset, low and high."""
+
+    cdef readonly Py_ssize_t inputs, width, metrics
+    cdef const double[::1] origin, scales
+    cdef const double[:, :, ::1] matrices
+    cdef const double[:, ::1] planes
+    cdef bint scaled, mixed, has_baseline
+
+    def __init__(self, origin, weights, planes):
+        self.origin, self.planes, self.has_baseline = origin, planes, planes is not None
+        self.inputs = self.width = len(origin)
+        self.metrics = 1
+        if weights is not None and weights.ndim == 1:
+            self.scales, self.scaled = weights, True
+        elif weights is not None:
+            self.matrices, self.mixed = weights, True
+            self.metrics, self.width, _ = weights.shape
+
+    cdef inline double centred_dot(self, const double* factors, const double* x) noexcept nogil:
+        cdef double total = 0
+        cdef Py_ssize_t j
+        for j in range(self.inputs):
+            total += factors[j] * (x[j] - self.origin[j])
+        return total
+
+    cdef inline const double* place(
+        self, const double* x, Py_ssize_t metric, double* room
+    ) noexcept nogil:
+        """The weighted coordinates, which are written to the room unless they are x itself."""
+        cdef Py_ssize_t j
+        if self.scaled:
+            for j in range(self.width):
+                room[j] = self.scales[j] * (x[j] - self.origin[j])
+        elif self.mixed:
+            for j in range(self.width):
+                room[j] = self.centred_dot(&self.matrices[metric, j, 0], x)
+        else:
+            return x
+        return room
+
+    cdef inline double baseline(self, const double* x, Py_ssize_t output) noexcept nogil:
+        if not self.has_baseline:
+            return -0.0  # adding this changes no bit, not even of −0
+        cdef const double* rest = &self.planes[output, self.inputs]
+        return clip(self.centred_dot(&self.planes[output, 0], x) + rest[0], rest[1], rest[2])
+
+    def coordinates(self, points, Py_ssize_t metric):
+        if not (self.scaled or self.mixed):
+            return points
+        cdef const double[:, ::1] source = points
+        placed = np.empty((len(points), self.width))
+        cdef double[:, ::1] target = placed
+        cdef Py_ssize_t row
+        with nogil:
+            for row in range(source.shape[0]):
+                self.place(&source[row, 0], metric, &target[row, 0])
+        return placed
+
+    def baselines(self, const double[:, ::1] points, Py_ssize_t outputs):
+        values = np.empty((points.shape[0], outputs))
+        cdef double[:, ::1] target = values
+        cdef Py_ssize_t row, output
+        with nogil:
+            for row in range(points.shape[0]):
+                for output in range(outputs):
+                    target[row, output] = self.baseline(&points[row, 0], output)
+        return values
