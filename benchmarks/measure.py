@@ -31,8 +31,9 @@ def require_agreement(result: nsmfast.Result, answers: tuple[np.ndarray, ...]) -
 
 def duration(seconds: float) -> str:
     """Write a time in a fitting unit."""
-    scale, unit = next(pair for pair in ((1, "s"), (1e-3, "ms"), (1e-6, "µs"), (0, "ns")) if seconds >= pair[0])
-    return f"{float(f'{seconds / (scale or 1e-9):.3g}'):g} {unit}"
+    units = (1, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns")
+    scale, unit = next((pair for pair in units if seconds >= pair[0]), units[-1])
+    return f"{float(f'{seconds / scale:.3g}'):g} {unit}"
 
 
 @dataclass

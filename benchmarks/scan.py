@@ -55,7 +55,9 @@ def calls() -> Table:
             lambda predict=predict: [predict(q) for q in points], lambda: [peer(q) for q in points]
         )
         case = f"`predict` of one point, N = 1,000, d = 4, {method}, over numpy"
-        table.add(case, duration(ours / len(points)), table.speedup(f"one point, {method}", theirs, ours))
+        table.add(
+            case, duration(ours / len(points)), table.speedup(f"one point, {method}", theirs, ours)
+        )
     work = standard(10_000, 4, 200_000)
     for method in ("scan", "auto"):
         model = nsmfast.NSM(work.X, work.y, work.lipschitz, method=method)

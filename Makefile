@@ -1,0 +1,37 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+COMPILED = $(wildcard nsmfast/*.pyx nsmfast/_jobs/* $(addprefix nsmfast/_kernels/*.,pyx pxi pxd h))
+
+.PHONY: demo test lint benchmark clean
+
+demo: $(VENV)/with-analysis $(VENV)/built
+	$(BIN)/python examples/demo.py
+
+test: $(VENV)/with-test $(VENV)/built
+	$(BIN)/python -m pytest -q
+
+lint: $(VENV)/with-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	PATH="$(BIN):$$PATH" cython-lint $(filter-out %.h,$(COMPILED))
+	$(BIN)/mypy
+
+benchmark: $(VENV)/with-benchmark $(VENV)/built
+	$(BIN)/python -m benchmarks $(SUITES)
+
+clean:
+	rm -rf $(VENV) build dist site output wheelhouse *.egg-info nsmfast/*.so nsmfast/_kernels/*.so
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+# An editable install, compiled again whenever a source of the core changes.
+$(VENV)/built: setup.py pyproject.toml $(COMPILED) | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+# An extra's dependencies. Installing them compiles the core too.
+$(VENV)/with-%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	touch $@ $(VENV)/built

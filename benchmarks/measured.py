@@ -1,0 +1,74 @@
+"""Reads five public data sets from a folder. docs/fitting.md names their sources."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from scipy.io import loadmat
+
+
+@dataclass(frozen=True)
+class Series:
+    """Records (u, y) to train and test on, with the usual lags."""
+
+    train: tuple[np.ndarray, np.ndarray]
+    test: tuple[np.ndarray, np.ndarray]
+    output_lags: list[int]
+    input_lags: list[int]
+    given: int  # the first test rows, which start a free run and are not scored
+    unit: str
+
+    def rows(self, record: tuple[np.ndarray, np.ndarray], first: int) -> tuple[np.ndarray, ...]:
+        """Return the lagged rows and their labels, from the given time on."""
+        u, y = record
+        times = np.arange(first, len(y))
+        columns = [y[times - lag] for lag in self.output_lags]
+        return np.column_stack(columns + [u[times - lag] for lag in self.input_lags]), y[times]
+
+    def table(self) -> tuple[np.ndarray, ...]:
+        """Return X and y to train on, then X and y to test on."""
+        first = max(self.output_lags + self.input_lags)
+        return *self.rows(self.train, first), *self.rows(self.test, self.given)
+
+
+def folder() -> Path | None:
+    """Return the folder that NSMFAST_DATA names, if it is set."""
+    return Path(os.environ["NSMFAST_DATA"]) if "NSMFAST_DATA" in os.environ else None
+
+
+def silverbox(data: Path) -> Series:
+    """Read an electronic Duffing oscillator (Wigren and Schoukens)."""
+    file = loadmat(data / "silverbox/SNLS80mV.mat")
+    u, y = 1000 * file["V1"].ravel(), 1000 * file["V2"].ravel()
+    train, test = slice(40650, 105712), slice(105712, 127400)
+    return Series((u[train], y[train]), (u[test], y[test]), [1, 2], [0, 1, 2], 50, "mV")
+
+
+def emps(data: Path) -> Series:
+    """Read a positioning stage with friction (Janot, Gautier and Brunot)."""
+    files = [loadmat(data / f"emps/{name}.mat") for name in ("DATA_EMPS", "DATA_EMPS_PULSES")]
+    train, test = ((file["vir"].ravel(), 1000 * file["qm"].ravel()) for file in files)
+    return Series(train, test, [1, 2], [1, 2], 20, "mm")
+
+
+def cascaded_tanks(data: Path) -> Series:
+    """Read two water tanks that overflow (Schoukens, Mattsson, Wigren and Noël)."""
+    path = data / "cascaded-tanks/dataBenchmark.csv"
+    u_train, u_test, y_train, y_test = np.loadtxt(
+        path, delimiter=",", skiprows=1, usecols=range(4)
+    ).T
+    return Series((u_train, y_train), (u_test, y_test), [1, 2, 3], [1, 2, 3], 50, "V")
+
+
+def hair_dryer(data: Path) -> Series:
+    """Read a heated air flow (the DaISy collection, KU Leuven)."""
+    train, test = np.split(np.loadtxt(data / "hair-dryer/dryer.dat"), 2)
+    return Series(tuple(train.T), tuple(test.T), [1, 2, 3], [2, 3, 4, 5], 5, "")
+
+
+def airfoil(data: Path) -> tuple[np.ndarray, ...]:
+    """Read wind-tunnel noise (NASA): X and y to train on, then X and y to test on."""
+    table = np.loadtxt(data / "airfoil/airfoil_self_noise.dat", skiprows=1)
+    test = np.arange(len(table)) % 5 == 4
+    return table[~test, :-1], table[~test, -1], table[test, :-1], table[test, -1]

@@ -1,0 +1,43 @@
+"""The example of Maddalena and Jones (2020): cos x₁ + sin x₂ from 30 samples."""
+
+import timeit
+
+import numpy as np
+
+import nsmfast
+
+
+def f(X: np.ndarray) -> np.ndarray:
+    """Return the function to learn. Its Lipschitz constant is √2."""
+    return np.cos(X[:, 0]) + np.sin(X[:, 1])
+
+
+def in_numpy(model: nsmfast.NSM, Q: np.ndarray) -> np.ndarray:
+    """Return the same prediction, from the formula."""
+    squares = sum((Q[:, j, None] - model.X[:, j]) ** 2 for j in range(2))
+    rise = model.lipschitz * np.sqrt(squares)
+    return ((model.y + rise).min(axis=1) + (model.y - rise).max(axis=1)) / 2
+
+
+random = np.random.RandomState(2)
+X = np.c_[10 * random.rand(30), 10 * random.rand(30)]
+model = nsmfast.NSM(X, f(X), lipschitz=2)
+print(f"{model}\nthe data need L >= {nsmfast.smallest_lipschitz(X, f(X)):.4f}\n")
+
+Q = np.array([[1.0, 1.0], [2.5, 7.0], [5.0, 5.0], [8.0, 3.0], X[0]])
+result = model.evaluate(Q)
+print("     x₁      x₂   floor  predicted  ceiling    true")
+for row in np.c_[Q, result.floor, result.prediction, result.ceiling, f(Q)]:
+    print("{:7.3f} {:7.3f} {:7.3f} {:10.3f} {:8.3f} {:7.3f}".format(*row))
+
+print()
+nsmfast.show_config()
+for samples, queries in [(X, 100_000), (10 * random.rand(10_000, 2), 1000)]:
+    timed, Q = nsmfast.NSM(samples, f(samples), lipschitz=2), 10 * random.rand(queries, 2)
+    np.testing.assert_allclose(timed(Q), in_numpy(timed, Q), atol=1e-12)
+    ours = min(timeit.repeat("timed(Q)", globals=globals(), number=1))
+    theirs = min(timeit.repeat("in_numpy(timed, Q)", globals=globals(), number=1))
+    print(
+        f"{len(samples):6,} samples, {queries:7,} queries: {1e3 * ours:5.2f} ms; "
+        f"numpy {1e3 * theirs:.0f} ms, {theirs / ours:.0f}× as long"
+    )

@@ -1,0 +1,117 @@
+"""The formulas in plain numpy, and data to try them on. Nothing here calls the package."""
+
+import dataclasses
+import subprocess
+import sys
+
+import numpy as np
+
+EPS = np.finfo(float).eps
+NORMS = [1, 2, np.inf, 1.5, 3, 7]
+
+
+def distances(Q, X, p=2, exponent=1):
+    gaps = np.abs(np.asarray(Q, float)[:, None] - np.asarray(X, float))
+    if p == 2:
+        return np.sqrt(sum(gaps[..., j] ** 2 for j in range(gaps.shape[-1]))) ** exponent
+    if p == 1:
+        return sum(gaps[..., j] for j in range(gaps.shape[-1])) ** exponent
+    return np.linalg.norm(gaps, p, axis=-1) ** exponent
+
+
+def envelopes(X, y, Q, lipschitz, p=2, exponent=1, noise=0):
+    rise = lipschitz * distances(Q, X, p, exponent)
+    return (y - rise).max(axis=1) - noise, (y + rise).min(axis=1) + noise
+
+
+def first_rows(D, labels, lipschitz):
+    """For each query, the row that comes first by (key, distance, label, row)."""
+    with np.errstate(invalid="ignore"):
+        keys = labels + np.where(D == 0, 0, lipschitz * D)
+    return np.lexsort((np.broadcast_to(labels, D.shape), D, keys), axis=1)[:, 0]
+
+
+def slopes(X, y, p=2, exponent=1, noise=0):
+    D = distances(X, X, p, exponent)
+    rise = np.abs(y[:, None] - y) - 2 * noise
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.where(rise > 0, rise / D, 0)
+
+
+def sines(random, samples, inputs, queries=50):
+    X, Q = random.uniform(0, 10, (samples, inputs)), random.uniform(-1, 11, (queries, inputs))
+    return X, np.sin(X).sum(axis=1), Q
+
+
+def paper_example():
+    random = np.random.RandomState(2)
+    X = np.c_[10 * random.rand(30), 10 * random.rand(30)]
+    return X, np.cos(X[:, 0]) + np.sin(X[:, 1])
+
+
+POINTS = {
+    "uniform": lambda r, n, d: r.uniform(0, 10, (n, d)),
+    "lattice": lambda r, n, d: r.integers(0, 6, (n, d)) / 2,
+    "identical": lambda r, n, d: np.ones((n, d)),
+    "sorted": lambda r, n, d: np.sort(r.normal(size=(n, d)), axis=0),
+    "geometric": lambda r, n, d: 2.0 ** r.uniform(-60, 60, (n, 1)) * np.ones(d),
+    "heavy tails": lambda r, n, d: r.standard_cauchy((n, d)) ** 3,
+    "clusters": lambda r, n, d: r.integers(0, 3, (n, d)) + 1e-9 * r.normal(size=(n, d)),
+    "constant column": lambda r, n, d: np.c_[np.full(n, 7.0), r.normal(size=(n, d - 1))],
+    "time stamps": lambda r, n, d: 1.7e9 + r.uniform(0, 1, (n, d)),
+    "tiny": lambda r, n, d: 1e-200 * r.normal(size=(n, d)),
+    "huge": lambda r, n, d: 1e200 * r.normal(size=(n, d)),
+}
+LABELS = [
+    lambda r, X: np.sin(X).sum(axis=1),
+    lambda r, X: X[:, 0].copy(),
+    lambda r, X: X @ r.normal(size=X.shape[1]),
+    lambda r, X: r.normal(size=len(X)),
+    lambda r, X: r.integers(0, 3, len(X)).astype(float),
+    lambda r, X: np.full(len(X), 0.1),
+    lambda r, X: 1e9 + r.normal(size=len(X)) * 1e-6,
+]
+
+
+def pick(random, options):
+    return options[random.integers(len(options))]
+
+
+def awkward_case(seed, queries=60, most=3000):
+    """Samples, queries and settings, drawn from all that is hard."""
+    random = np.random.default_rng(seed)
+    n, d = int(most ** random.random()), pick(random, [1, 2, 2, 3, 4, 5, 9, 14])
+    points = POINTS[pick(random, list(POINTS))](random, n + queries, d)
+    X, Q = points[:n], points[n:]
+    Q[::5] = X[random.integers(n, size=len(Q[::5]))]
+    Q[1::7] *= pick(random, [1, -1, 1e3, 1e-3])
+    y = np.column_stack([pick(random, LABELS)(random, X) for _ in range(pick(random, [1, 1, 3]))])
+    constants = [0, 1e-3, 0.5, 1, 1, 2, 3, 10, 1e8, 1e17, 1e200, 1e-200, 1e305, np.inf]
+    settings = {
+        "lipschitz": [pick(random, constants) for _ in y.T],
+        "p": pick(random, [*NORMS, 2, 2, 400]),
+        "exponent": pick(random, [1, 1, 1, 0.5, 0.05]),
+        "noise": pick(random, [0, 0.1]),
+        "margin": pick(random, [1, 1, 1.5]),
+        "check": False,
+    }
+    return X, y, Q, settings
+
+
+def assert_same_bits(first, second):
+    for field in dataclasses.fields(first):
+        a, b = (np.asarray(getattr(result, field.name)) for result in (first, second))
+        np.testing.assert_array_equal(a, b, err_msg=field.name)
+        assert (a.dtype, a.shape, a.tobytes()) == (b.dtype, b.shape, b.tobytes()), field.name
+
+
+def run_python(code, timeout=120, **options):
+    done = subprocess.run(
+        [sys.executable, "-P", "-c", code],
+        capture_output=True,
+        text=True,
+        timeout=timeout,
+        **options,
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout

@@ -1,0 +1,63 @@
+"""The example scripts, the docstrings and the docs all run."""
+
+import doctest
+import importlib
+import pkgutil
+import re
+import runpy
+import sys
+from pathlib import Path
+
+import pytest
+
+import nsmfast
+
+ROOT = Path(__file__).parents[1]
+PAGES = [
+    page
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+    if "```python" in page.read_text("utf-8")
+]
+
+
+@pytest.fixture
+def run_example(tmp_path, monkeypatch, capsys):
+    def run(name, *arguments):
+        monkeypatch.chdir(tmp_path)
+        monkeypatch.setattr(sys, "argv", [name, *map(str, arguments)])
+        names = runpy.run_path(str(ROOT / "examples" / name), run_name="__main__")
+        return capsys.readouterr().out, names
+
+    return run
+
+
+def test_demo(run_example):
+    printed, _ = run_example("demo.py")
+    assert "L >= 1.3409" in printed and "numpy" in printed
+
+
+def test_silverbox(data_folder, run_example):
+    printed, _ = run_example("silverbox.py", data_folder / "silverbox/SNLS80mV.mat")
+    assert "L >= 2.4418753702444813\n" in printed
+    assert "L =  3: error 3.745502 mV, mean width 38.211031 mV, 100.0% inside" in printed
+    assert "L =  5: error 4.908047 mV, mean width 74.963034 mV" in printed
+    assert "L = 10: error 5.957025 mV, mean width 158.791015 mV" in printed
+
+
+def test_docstrings():
+    names = [module.name for module in pkgutil.walk_packages(nsmfast.__path__, "nsmfast.")]
+    modules = [importlib.import_module(name) for name in names if "_kernels" not in name]
+    results = [doctest.testmod(module) for module in modules]
+    assert sum(r.attempted for r in results) > 0 == sum(r.failed for r in results)
+
+
+@pytest.mark.parametrize("page", sorted(PAGES), ids=lambda page: page.name)
+def test_docs(page, tmp_path, monkeypatch, capsys):
+    """A page's blocks run in order. A comment after `print(...)` is what it must print."""
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    for block in re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL):
+        exec(compile(block, page.name, "exec"), names)
+        printed = capsys.readouterr().out.splitlines()
+        for promised in re.findall(r"^print\(.*\)  # (.*)$", block, re.MULTILINE):
+            assert promised in printed
