@@ -39,6 +39,7 @@ cdef Metric make_metric(
 cdef inline void set_slope(const Metric* metric, Goal* goal, double lipschitz) noexcept nogil:
     goal.lipschitz = lipschitz
     goal.slope = min(lipschitz, 1 / TINY) * (1 - metric.blur)
+    goal.run = 1 / goal.slope
 
 
 cdef Goal open_goal(
@@ -61,7 +62,8 @@ cdef Goal winner_goal(
     """A goal that looks for the first sample in the total order."""
     cdef Goal goal = open_goal(metric, column, sign, lipschitz, label_scale)
     if lipschitz == INFINITY:  # the keys say nothing, so distance decides
-        goal.weight, goal.slope = 0, 1 - metric.blur
+        set_slope(metric, &goal, 1)
+        goal.weight, goal.lipschitz = 0, INFINITY
     if lipschitz <= 1 / TINY or lipschitz == INFINITY:
         goal.doubt = 4 * metric.blur * fabs(goal.weight) * label_scale + TINY
         goal.doubt += goal.slope * pow(1 / MODERATE, metric.exponent)

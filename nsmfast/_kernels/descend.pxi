@@ -27,8 +27,8 @@ cdef inline void open_node(
 ) noexcept nogil:
     cdef const double* node = node_of(metric, segment, search)
     cdef double* frame = frame_of(search)
-    cdef vec distances = box_lengths(policy, metric, search.point, node)
-    cdef vec order = visiting_order(metric, node, distances)
+    cdef vec sums = box_sums(policy, metric, search.point, node)
+    cdef vec distances = rooted(policy, sums), order = visiting_order(metric, node, sums)
     cdef Choice* choice = <Choice*>frame
     cdef double* bounds = frame + 2 * LANES
     cdef Py_ssize_t g, lane
@@ -75,7 +75,7 @@ cdef void descend_with(
         active[q] = at_node[q] = searches + q
         searches[q].level, searches[q].index = segment.height - 1, 0
         set_gates(metric, searches + q)
-    while count:
+    while count or leaf_count:
         for q in range(node_count):
             open_node(policy, metric, segment, at_node[q])
         remaining = 0
@@ -90,8 +90,7 @@ cdef void descend_with(
         for q in range(count):
             search = active[q]
             lane = take_next_child(search)
-            exhausted = lane // LANES
-            entered = 1 - exhausted
+            entered = lane < LANES
             if search.tied:
                 entered = entered and wins_a_tie(
                     metric, search, node_of(metric, segment, search) + lane,
@@ -99,6 +98,7 @@ cdef void descend_with(
                 )
             child = search.index * LANES + lane
             goes_down = entered & (search.level > 0)
+            exhausted = ((<Choice*>frame_of(search)).untaken == 0) & (1 - goes_down)
             at_leaf[leaf_count] = at_node[node_count] = active[remaining] = search
             leaves[leaf_count] = segment.leaves + child * leaf_size(metric)
             leaf_count += entered - goes_down

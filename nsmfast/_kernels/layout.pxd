@@ -12,7 +12,7 @@ cdef enum:
     LANES = 8
     LEAF = 32  # samples in a leaf
     VECTORS = 4  # LEAF / LANES
-    TILE = 64  # the most searches that go through a tree together
+    TILE = 48  # the most searches that go through a tree together
     SCAN_TILE = 32  # and through a scan
     MOST_LEVELS = 20
 
@@ -65,6 +65,7 @@ cdef struct Goal:
     double weight
     double base
     double slope
+    double run  # 1 / slope
     double limit
     double tolerance  # the tree skips what could gain no more than this
     Py_ssize_t column  # which labels

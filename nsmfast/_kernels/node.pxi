@@ -6,11 +6,12 @@ for lane_number in range(LANES):
 
 
 cdef inline vec visiting_order(
-    const Metric* metric, const double* node, vec lengths
+    const Metric* metric, const double* node, vec sums
 ) noexcept nogil:
-    """The lengths, with each lane's number in their last bits; infinite in spare lanes."""
+    """The sums, with each lane's number in their last bits; infinite in spare lanes."""
     cdef vec room_for_lane = v_all(from_bits(~<uint64_t>(LANES - 1)))
-    cdef vec order = v_or(v_and(v_add(lengths, v_all(TINY)), room_for_lane), v_load(LANE_BITS))
+    cdef vec positive = v_min(v_add(sums, v_all(2 * TINY)), v_all(1 / TINY))
+    cdef vec order = v_or(v_and(positive, room_for_lane), v_load(LANE_BITS))
     return v_pick(v_all(0), v_load(node + box_line(metric, DIAMETER)), order, v_all(INFINITY))
 
 

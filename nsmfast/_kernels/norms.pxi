@@ -87,9 +87,10 @@ cdef vec raised(vec length, double exponent) noexcept nogil:
     return v_mul(power(length, exponent), fade)
 
 
-cdef inline vec box_lengths(
+cdef inline vec box_sums(
     norm* policy, const Metric* metric, const double* point, const double* node
 ) noexcept nogil:
+    """The distances to a node's boxes, before the root."""
     cdef const double* high = node + metric.inputs * LANES
     cdef vec gap, total = empty_sum(policy)
     cdef Py_ssize_t j
@@ -99,4 +100,4 @@ cdef inline vec box_lengths(
         for j in range(metric.inputs):
             gap = gap_to_box(node + j * LANES, high + j * LANES, point[j])
             total = accumulate(policy, total, gap)
-        return rooted(policy, total)
+        return total

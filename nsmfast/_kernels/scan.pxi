@@ -30,7 +30,7 @@ cdef inline const double* home_leaf(
     cdef vec order
     for level in range(segment.height - 1, -1, -1):
         node = segment.levels[level] + index * node_size(metric)
-        order = visiting_order(metric, node, box_lengths(policy, metric, point, node))
+        order = visiting_order(metric, node, box_sums(policy, metric, point, node))
         index = index * LANES + (to_bits(v_least(order)) & (LANES - 1))
     return segment.leaves + index * leaf_size(metric)
 

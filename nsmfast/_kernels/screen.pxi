@@ -1,11 +1,10 @@
 # The screen: rules samples out on the powered distance of a dedicated norm, without any root.
 
-cdef void set_gates(const Metric* metric, Search* search) noexcept nogil:
+cdef inline void set_gates(const Metric* metric, Search* search) noexcept nogil:
     """Restate the limits as distances in the screen's norm, a little widened."""
     cdef Goal* goal
     cdef Py_ssize_t g
     cdef double scale = metric.screen_scale * (1 + 2 * metric.blur)
-    cdef double radius = max(search.goals[0].limit, 1 / MODERATE), furthest = radius
     for g in range(1, search.goal_count):
         goal = search.goals + g
         goal.gate = goal.limit + goal.base
@@ -13,13 +12,22 @@ cdef void set_gates(const Metric* metric, Search* search) noexcept nogil:
             goal.gate = -INFINITY
         elif goal.limit > -INFINITY:
             goal.gate += 4 * DBL_EPSILON * (fabs(goal.limit) + fabs(goal.base)) + TINY
-        goal.reach = 1 / goal.slope
-        furthest = max(furthest, (goal.gate + goal.label_scale) * goal.reach)
+        goal.reach = goal.run * scale
+    search.radius = max(search.goals[0].limit, 1 / MODERATE) * scale
     if metric.exponent != 1:
-        # Up to the furthest gate, the convex gate^(1/exponent) lies under its chord.
-        scale *= max(pow(furthest * (1 + metric.blur), 1 / metric.exponent - 1), 1 / MODERATE)
-        scale *= 1 + metric.blur / metric.exponent
-    search.radius = radius * scale
+        undo_exponent(metric.exponent, metric.blur, search)
+
+
+cdef void undo_exponent(double exponent, double blur, Search* search) noexcept nogil:
+    """Up to the furthest gate, the convex gate^(1/exponent) lies under its chord."""
+    cdef Goal* goal
+    cdef Py_ssize_t g
+    cdef double scale, furthest = max(search.goals[0].limit, 1 / MODERATE)
+    for g in range(1, search.goal_count):
+        goal = search.goals + g
+        furthest = max(furthest, (goal.gate + goal.label_scale) * goal.run)
+    scale = max(pow(furthest * (1 + blur), 1 / exponent - 1), 1 / MODERATE) * (1 + blur / exponent)
+    search.radius *= scale
     for g in range(1, search.goal_count):
         search.goals[g].reach *= scale
 
