@@ -26,12 +26,12 @@ cdef struct Navigator:
 # Times are rough nanoseconds, fitted to benchmarks. They choose a route and never change a result.
 cdef double tree_time(const Plan* plan, double steps, bint alone) noexcept nogil:
     cdef const Metric* metric = &plan.samples.metric
-    cdef double step = 10 + 5 * plan.goal_count + 2.2 * metric.inputs
-    return steps * step * (0.5 + 0.5 * kernels.slowness) * (1.3 if alone else 1)
+    cdef double step = 12 + 5 * plan.goal_count + 4.2 * metric.inputs
+    return steps * step * (0.5 + 0.5 * kernels.slowness) * (1.15 if alone else 1)
 
 
 cdef double scan_time(const Plan* plan, bint alone) noexcept nogil:
-    cdef double leaf = 2 + plan.samples.metric.inputs * (2.2 if alone else 1.4)
+    cdef double leaf = 2 + plan.samples.metric.inputs * (2.6 if alone else 1.6)
     return leaf * kernels.slowness * groups_of(LEAF, plan.samples.size) + tree_time(plan, 12, alone)
 
 

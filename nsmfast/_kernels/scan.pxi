@@ -103,7 +103,7 @@ cdef void scan_with(
             while passed:
                 q = lowest_bit(passed)
                 passed &= passed - 1
-                if leaf != searches[q].home:
+                if leaf != searches[q].home and screen(policy, metric, searches + q, leaf):
                     scan_visit(policy, metric, searches + q, leaf)
                     store_leaf_gates(policy, metric, searches + q, node, gates[q])
 
