@@ -1,8 +1,10 @@
 """The example of Maddalena and Jones (2020): cos x₁ + sin x₂ from 30 samples."""
 
 import timeit
+from pathlib import Path
 
 import numpy as np
+from matplotlib.figure import Figure
 
 import nsmfast
 
@@ -41,3 +43,24 @@ for samples, queries in [(X, 100_000), (10 * random.rand(10_000, 2), 1000)]:
         f"{len(samples):6,} samples, {queries:7,} queries: {1e3 * ours:5.2f} ms; "
         f"numpy {1e3 * theirs:.0f} ms, {theirs / ours:.0f}× as long"
     )
+
+output, box = Path("output"), [(0, 10), (0, 10)]
+output.mkdir(exist_ok=True)
+figure = Figure(figsize=(10, 6), layout="constrained")
+top, bottom = figure.subplots(2, 3, sharex=True, sharey=True)
+for column, lipschitz in enumerate((2, 4, 16)):
+    looser = model.replace(lipschitz=lipschitz)
+    nsmfast.plot.surface(looser, box, colorbar=column == 2, ax=top[column])
+    nsmfast.plot.discrepancy(looser, box, colorbar=column == 2, ax=bottom[column])
+    top[column].set_title(f"$L = {lipschitz}$")
+for row in (top, bottom):
+    for ax in row:
+        ax.images[0].set_clim(row[0].images[0].get_clim())
+        ax.label_outer()
+figure.savefig(output / "figure-1.png", dpi=110)
+
+figure = Figure(figsize=(5.5, 3.6), layout="constrained")
+curve = nsmfast.analysis.discrepancy(model, box, range(2, 31))
+nsmfast.plot.convergence(curve, normalize=True, ax=figure.subplots())
+figure.savefig(output / "figure-2.png", dpi=110)
+print(f"\nwrote the paper's Figures 1 and 2 to {output}/figure-1.png and {output}/figure-2.png")

@@ -1,5 +1,6 @@
 """Exact and fast Nonlinear Set Membership regression."""
 
+from nsmfast import analysis, plot
 from nsmfast._affine import Affine
 from nsmfast._dispatch import show_config
 from nsmfast._lipschitz import (
@@ -19,7 +20,9 @@ __all__ = [
     "FalsifiedError",
     "LipschitzCurve",
     "Result",
+    "analysis",
     "lipschitz_curve",
+    "plot",
     "show_config",
     "smallest_lipschitz",
     "smallest_noise",

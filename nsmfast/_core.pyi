@@ -85,3 +85,20 @@ class Pairs:
     def largest_excess(
         self, above: float, lipschitz: float, threads: int, report: _Report
     ) -> tuple[float, int, int]: ...
+
+class Neighbours:
+    def __init__(self, evaluator: Evaluator, metric: int) -> None: ...
+    def fill(
+        self,
+        points: _Floats,
+        distances: _Floats,
+        rows: NDArray[np.int64],
+        threads: int,
+        report: _Report,
+    ) -> None: ...
+
+class Thresholds:
+    def __init__(self, evaluator: Evaluator, metric: int, column: int) -> None: ...
+    def fill(
+        self, points: _Floats, nearest: _Floats, values: _Floats, threads: int, report: _Report
+    ) -> None: ...

@@ -92,7 +92,7 @@ def steepest_pair(
     pairs = [rows for _, rows in _steepest(samples, noise, progress)]
     for output, rows in enumerate(pairs):
         if rows is None:
-            low, high = np.argsort(samples.residuals()[:, output], kind="stable")[[0, -1]].tolist()
+            low, high = np.argsort(samples.residuals[:, output], kind="stable")[[0, -1]].tolist()
             pairs[output] = min(low, high), max(low, high)
     return np.array(pairs) if samples.output_shape else pairs[0]
 
@@ -173,7 +173,7 @@ def lipschitz_curve(
     if given is None:
         least = [PairSearch(samples, output, None).noise(math.inf) for output in outputs]
         share = np.linspace(0, 1, CURVE_POINTS)[:, np.newaxis] ** 3
-        most = np.ptp(samples.residuals(), axis=0) / 2
+        most = np.ptp(samples.residuals, axis=0) / 2
         levels = np.maximum(most - (1 - share) * (most - least), least)
         levels[0] = least
     else:

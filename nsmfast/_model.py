@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nsmfast import _core
+from nsmfast import _core, _neighbors
 from nsmfast._affine import Affine
 from nsmfast._pairs import adapted_lipschitz, require_unfalsified
 from nsmfast._queries import answer_queries
@@ -286,6 +286,43 @@ class NSM:
             evaluator = self._make_evaluator(tolerance, None)
             self._approximate = tolerance, evaluator
         return evaluator
+
+    def neighbors(
+        self, Q: ArrayLike, k: int = 1, *, threads: int | None = None, progress: bool | None = None
+    ) -> tuple[Any, Any]:
+        """Return the k nearest samples in the model's metric, which all outputs must share.
+
+        Parameters
+        ----------
+        k : int
+        Q, threads, progress
+            As for `evaluate`.
+
+        Returns
+        -------
+        distances, indices : ndarray, (..., k)
+            Nearest first; ties go to the lowest row. Distances include weights and exponent.
+        """
+        return _neighbors.neighbors(self._samples, self._evaluator, Q, k, threads, progress)
+
+    def predict_knn(
+        self, Q: ArrayLike, k: int = 1, *, threads: int | None = None, progress: bool | None = None
+    ) -> Any:
+        """Return the mean label of the k nearest samples: the paper's eq. 2.
+
+        It uses the model's metric, and neither its baseline nor its limits.
+
+        Parameters
+        ----------
+        k : int
+        Q, threads, progress
+            As for `evaluate`.
+
+        Returns
+        -------
+        ndarray, shaped as the prediction
+        """
+        return _neighbors.mean_of_neighbors(self._samples, self._evaluator, Q, k, threads, progress)
 
     def replace(self, *, progress: bool | None = None, **changes: Any) -> "NSM":
         """Return a model with other constants, on the same samples and index.

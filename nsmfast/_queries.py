@@ -24,16 +24,19 @@ def answer_queries(
     time: float,
     threads: int | None,
     progress: bool | None,
+    width: int = 1,
 ) -> list[Any]:
     """Return arrays shaped as the queries, with a shape and type for each query from `columns`.
 
-    `fill(points, arrays, threads, report)` writes their rows, in about `time` nanoseconds each.
+    `fill(points, arrays, threads, report)` writes their rows, in about `time` nanoseconds each
+    and with working arrays of up to `width` numbers for each.
     """
     geometry = samples.geometry
     points, shape = as_queries(Q, geometry.inputs, samples.input_names, geometry.largest)
     threads = threads_for(threads, len(points) * time)
     arrays = [np.empty((len(points), *inner), kind) for inner, kind in columns]
-    step = max(1, BATCH_VALUES // max(geometry.inputs, geometry.transform.width, geometry.outputs))
+    width = max(width, geometry.inputs, geometry.transform.width, geometry.outputs)
+    step = max(1, BATCH_VALUES // width)
     with Progress("evaluating", progress) as report:
         for start in range(0, len(points), step):
             batch = np.require(points[start : start + step], np.float64, ["C", "A"])

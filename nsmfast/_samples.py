@@ -98,9 +98,11 @@ class Samples:
         """All labels."""
         return _joined([run.y for run in self.runs])
 
+    @cached_property
     def residuals(self) -> Floats:
-        """Return the labels less the baseline, (N, k)."""
-        return self.y.reshape(self.size, -1) - self.geometry.baselines(self.X)
+        """The labels less the baseline, (N, k)."""
+        labels = self.y.reshape(self.size, -1)
+        return labels - self.geometry.baselines(self.X) if self.geometry.baseline else labels
 
     def per_output(self, values: Any) -> Any:
         """Shape values, one for each output, as the user's y is."""

@@ -260,6 +260,22 @@ def as_limits(limits: Any) -> tuple[Any, Any] | None:
     return low, high
 
 
+def as_domain(domain: Any, inputs: int) -> Floats:
+    """Return a box as (d, 2)."""
+    box = as_finite("domain", domain)
+    box = box[np.newaxis] if inputs == 1 and box.shape == (2,) else box
+    if box.shape != (inputs, 2):
+        raise ValueError(
+            f"domain must be a (low, high) pair for each of the {inputs} inputs, "
+            f"but has shape {box.shape}"
+        )
+    for at, (low, high) in enumerate(box.tolist()):
+        if not low < high:
+            fault = "empty" if low == high else "reversed"
+            raise ValueError(f"domain is {fault} in input {at}: ({low}, {high}); need low < high")
+    return box
+
+
 def as_norm(p: Any, exponent: Any) -> tuple[float, float]:
     """Return the order of the norm and the exponent of the distance."""
     exponent = as_number("exponent", exponent, 0, 1)

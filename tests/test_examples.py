@@ -34,6 +34,10 @@ def run_example(tmp_path, monkeypatch, capsys):
 def test_demo(run_example):
     printed, _ = run_example("demo.py")
     assert "L >= 1.3409" in printed and "numpy" in printed
+    assert sorted(path.name for path in Path("output").iterdir()) == [
+        "figure-1.png",
+        "figure-2.png",
+    ]
 
 
 def test_silverbox(data_folder, run_example):

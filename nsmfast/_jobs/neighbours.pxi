@@ -1,0 +1,71 @@
+# The k nearest samples. Each query's row of the result serves as its heap, the furthest on top.
+
+cdef struct Heap:
+    double* distances
+    int64_t* rows
+    Py_ssize_t size
+
+
+cdef inline bint further(
+    const Heap* heap, Py_ssize_t at, double distance, int64_t row
+) noexcept nogil:
+    cdef double own = heap.distances[at]
+    return (own > distance) | ((own == distance) & (heap.rows[at] > row))
+
+
+cdef inline void replace_top(Heap* heap, double distance, int64_t row) noexcept nogil:
+    cdef Py_ssize_t at = 0, child = 1
+    while child < heap.size:
+        if child + 1 < heap.size:
+            child += further(heap, child + 1, heap.distances[child], heap.rows[child])
+        if not further(heap, child, distance, row):
+            break
+        heap.distances[at], heap.rows[at] = heap.distances[child], heap.rows[child]
+        at, child = child, 2 * child + 1
+    heap.distances[at], heap.rows[at] = distance, row
+
+
+cdef void collect_neighbour(Search* search, Goal* goal, const Winner* sample) noexcept nogil:
+    cdef Heap* heap = <Heap*>search.collection
+    if further(heap, 0, sample.distance, <int64_t>sample.row):
+        replace_top(heap, sample.distance, <int64_t>sample.row)
+        goal.best = Winner(heap.distances[0], heap.distances[0], 0, heap.rows[0])
+        goal.limit = goal.best.distance + TINY
+
+
+cdef class Neighbours(Batch):
+    cdef Evaluator evaluator
+    cdef Py_ssize_t metric
+    cdef double[:, ::1] distances
+    cdef int64_t[:, ::1] rows
+
+    def __init__(self, Evaluator evaluator, Py_ssize_t metric):
+        self.evaluator, self.metric = evaluator, metric
+        self.plan = evaluator.plans[metric]
+        self.plan.goal_count = 1
+
+    def fill(self, points, distances, rows, int threads, report):
+        """Write (queries, k) distances and rows, nearest first."""
+        self.distances, self.rows = distances, rows
+        self.search(self.evaluator.transform.coordinates(points, self.metric), 1, threads, report)
+
+    cdef void aim(self, Search* search, Py_ssize_t row) noexcept nogil:
+        cdef Heap* heap = <Heap*>search.collection
+        cdef Py_ssize_t at
+        heap[0] = Heap(&self.distances[row, 0], &self.rows[row, 0], self.rows.shape[1])
+        if heap.size > 1:  # one neighbour is a plain winner
+            search.collect, search.goals.doubt = collect_neighbour, INFINITY
+            for at in range(heap.size):
+                heap.distances[at], heap.rows[at] = INFINITY, 0
+
+    cdef void harvest(self, Search* search, Py_ssize_t row, Py_ssize_t share) noexcept nogil:
+        cdef Heap* heap = <Heap*>search.collection
+        cdef double distance = search.goals.best.distance
+        cdef int64_t last = <int64_t>search.goals.best.row
+        if heap.size == 1:
+            heap.distances[0], heap.rows[0] = distance, last
+        while heap.size > 1:
+            heap.size -= 1
+            distance, last = heap.distances[heap.size], heap.rows[heap.size]
+            heap.distances[heap.size], heap.rows[heap.size] = heap.distances[0], heap.rows[0]
+            replace_top(heap, distance, last)

@@ -1,0 +1,7 @@
+"""Questions about a model as a whole."""
+
+from nsmfast.analysis._discrepancy import Discrepancy, discrepancy
+from nsmfast.analysis._extreme_value import estimate_lipschitz
+from nsmfast.analysis._plateaus import plateau_threshold
+
+__all__ = ["Discrepancy", "discrepancy", "estimate_lipschitz", "plateau_threshold"]

@@ -1,0 +1,192 @@
+"""How far a model is from the nearest-neighbour regressor."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from nsmfast._extras import optional
+from nsmfast._model import NSM
+from nsmfast._progress import Progress, Report, part_of
+from nsmfast._residual import residual_model
+from nsmfast._validation import Floats, as_count, as_domain, as_numbers, as_queries, as_sequence
+from nsmfast.analysis._line import exact_sums
+
+CHUNK = 1 << 16
+SCRAMBLES = 16
+Chunks = Iterator[tuple[int, Floats, float]]  # replicate, points, their share of all the work
+
+
+@dataclass(frozen=True, eq=False)
+class Discrepancy:
+    """The size of e = f_NN − f_NSM, with an entry for each L: (n,), or (n, k) for k outputs.
+
+    Attributes
+    ----------
+    lipschitz : ndarray
+    l2 : ndarray
+        The root of the integral of e² over the box, or of its mean over the given points.
+    sup : ndarray
+        The largest ``|e|`` that was met. It is the true supremum only where the method is exact.
+    plateau_share : ndarray
+        The share of the box, or of the points, on plateaus.
+    standard_error : ndarray or None
+        Of ``l2``, when it comes from Sobol points.
+    method : {"exact", "grid", "sobol", "points"}
+    """
+
+    lipschitz: Floats
+    l2: Floats
+    sup: Floats
+    plateau_share: Floats
+    standard_error: Floats | None
+    method: str
+
+
+def discrepancy(
+    model: NSM,
+    domain: ArrayLike | None = None,
+    lipschitz: ArrayLike | None = None,
+    *,
+    points: ArrayLike | None = None,
+    evaluations: int = 10**6,
+    threads: int | None = None,
+    progress: bool | None = None,
+) -> Discrepancy:
+    """Measure the distance between the model and the nearest-neighbour regressor.
+
+    It is exact for one input and exponent 1. Otherwise it uses the midpoints of a grid up to three
+    inputs, and scrambled Sobol points above that. With a baseline both regressors model the
+    residual; ``shrink`` and ``limits`` are left out.
+
+    Parameters
+    ----------
+    model : NSM
+    domain : [(low, high), ...]
+        A box, with a pair for each input.
+    lipschitz : float or array_like, (n,), optional
+        The constants to try. By default, the model's own.
+    points : array_like or DataFrame, (..., d), optional
+        Your own queries, in place of a box.
+    evaluations : int
+        About how many points fill the box.
+    threads, progress
+        As for `NSM.evaluate`.
+
+    Returns
+    -------
+    Discrepancy
+    """
+    samples, geometry = model._samples, model._samples.geometry
+    if (domain is None) == (points is None):
+        raise ValueError("pass either a domain, [(low, high), ...], or points=")
+    evaluations = as_count("evaluations", evaluations)
+    if points is None:
+        place = as_domain(domain, geometry.inputs)
+        method, volume = "grid" if geometry.inputs <= 3 else "sobol", np.diff(place).prod()
+        if geometry.inputs == model.exponent == 1 and _line_scales(model).all():
+            method = "exact"
+    else:
+        place, _ = as_queries(points, geometry.inputs, model.input_names, geometry.largest)
+        method, volume = "points", 1
+        if len(place) == 0:
+            raise ValueError("points is empty; pass at least one")
+    if lipschitz is None:
+        constants = shown = model._settings.lipschitz[np.newaxis].copy()
+    else:
+        shown = as_sequence("lipschitz", as_numbers("lipschitz", lipschitz, 0, math.inf))
+        constants = np.repeat(shown[:, np.newaxis], geometry.outputs, axis=1)
+        model.replace(lipschitz=shown.min(), progress=progress)  # raises if the data falsify it
+
+    by_output = []
+    with Progress("integrating", progress) as whole:
+        for output, column in enumerate(constants.T):
+            plain = residual_model(model, output, column[0])
+            models = [plain.replace(lipschitz=constant) for constant in column]
+            report = part_of(whole, output, 1, geometry.outputs)
+            if method == "exact":
+                by_output.append(_on_a_line(models, _line_scales(plain)[0], place, report))
+            else:
+                chunks = CHUNKS[method](place, evaluations)
+                by_output.append(_sampled(models, chunks, threads, report))
+    shape = (len(constants), *samples.output_shape)
+    squares, largest, flat = np.stack(by_output, axis=-1).reshape(3, -1, *shape)
+    l2, error = np.sqrt(volume * squares.mean(axis=0)), None
+    if method == "sobol":
+        spread = volume * squares.std(axis=0, ddof=1) / math.sqrt(SCRAMBLES)
+        error = np.divide(spread, 2 * l2, out=np.zeros(shape), where=l2 > 0)
+    shown = shown.reshape(shape) if lipschitz is None else shown
+    return Discrepancy(shown, l2, largest.max(axis=0), flat.mean(axis=0), error, method)
+
+
+def _line_scales(model: NSM) -> Floats:
+    geometry = model._samples.geometry
+    return np.concatenate(
+        [geometry.lengths(geometry.matrix(m).T) for m in range(len(geometry.columns))]
+    )
+
+
+def _on_a_line(models: list[NSM], scale: float, box: Floats, report: Report | None) -> Floats:
+    sums = np.empty((3, 1, len(models)))
+    for at, model in enumerate(models):
+        sums[:, 0, at] = exact_sums(model, scale, *box[0])
+        if report:
+            report((at + 1) / len(models))
+    return sums
+
+
+def _sampled(
+    models: list[NSM], chunks: Chunks, threads: int | None, report: Report | None
+) -> Floats:
+    """Return the mean of e², the largest |e| and the share on plateaus: (3, replicates, models)."""
+    squares, largest, sloped = sums = np.zeros((3, SCRAMBLES, len(models)))
+    counts, done = np.zeros((SCRAMBLES, 1)), 0.0
+    tightest_first = np.argsort([model.lipschitz for model in models])
+    for replicate, points, share in chunks:
+        counts[replicate] += len(points)
+        for at in tightest_first:
+            result = models[at].evaluate(points, threads=threads, progress=False)
+            error = np.abs(models[at].y.take(result.nearest_index) - result.prediction)
+            points = points.compress(~result.plateau, axis=0)  # a plateau stays one as L grows
+            squares[replicate, at] += np.square(error).sum()
+            largest[replicate, at] = error.max(initial=largest[replicate, at])
+            sloped[replicate, at] += len(points)
+        done += share
+        if report:
+            report(done)
+    used = np.count_nonzero(counts)
+    squares, largest, sloped = sums[:, :used]
+    return np.array([squares / counts[:used], largest, 1 - sloped / counts[:used]])
+
+
+def _grid_chunks(box: Floats, evaluations: int) -> Chunks:
+    side = max(1, round(evaluations ** (1 / len(box))))
+    total = side ** len(box)
+    for start in range(0, total, CHUNK):
+        cells = np.unravel_index(np.arange(start, min(start + CHUNK, total)), (side,) * len(box))
+        axes = [
+            low + (at + 0.5) * ((high - low) / side)
+            for at, (low, high) in zip(cells, box, strict=True)
+        ]
+        yield 0, np.column_stack(axes), len(cells[0]) / total
+
+
+def _sobol_chunks(box: Floats, evaluations: int) -> Chunks:
+    each = 1 << max(0, round(math.log2(evaluations / SCRAMBLES)))  # balanced only at a power of 2
+    size = min(each, CHUNK)
+    for replicate in range(SCRAMBLES):
+        sequence = optional("scipy.stats.qmc").Sobol(len(box), seed=replicate)
+        for _ in range(each // size):
+            points = box[:, 0] + sequence.random(size) * (box[:, 1] - box[:, 0])
+            yield replicate, points, size / (each * SCRAMBLES)
+
+
+def _given_chunks(points: Floats, _: int) -> Chunks:
+    for start in range(0, len(points), CHUNK):
+        chunk = points[start : start + CHUNK]
+        yield 0, chunk, len(chunk) / len(points)
+
+
+CHUNKS = {"grid": _grid_chunks, "sobol": _sobol_chunks, "points": _given_chunks}

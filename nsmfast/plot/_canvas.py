@@ -1,0 +1,101 @@
+"""Axes, colours, names and slices."""
+
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+
+from nsmfast._extras import optional
+from nsmfast._model import NSM
+from nsmfast._validation import Floats, Names, as_count, as_domain, as_finite, match_columns
+
+# Okabe and Ito's colours, which the colour-blind can tell apart.
+BLUE, SKY, VERMILION = "#0072B2", "#56B4E9", "#D55E00"
+NEAR = 0.05  # a sample is drawn when each held input is within this share of its range
+
+
+def axes(ax: Any) -> Any:
+    """Return the given Axes, or those of a new figure."""
+    if ax is not None:
+        return ax
+    return optional("matplotlib.pyplot").subplots(figsize=(5.2, 3.9), layout="constrained")[1]
+
+
+def position(argument: str, key: Hashable, names: Names | None, count: int) -> int:
+    """Return the column that a name or a number stands for."""
+    if names and key in names:
+        return names.index(key)
+    if isinstance(key, str):
+        raise ValueError(f"{argument} is {key!r}, but the columns are {names or 'unnamed'}")
+    return as_count(argument, key, 0, count - 1)
+
+
+def label(symbol: str, at: int, names: Names | None, count: int) -> str:
+    """Return a column's name, or a symbol numbered from 1."""
+    if names:
+        return str(names[at]).replace("$", r"\$")
+    return f"${symbol}$" if count == 1 else f"${symbol}_{{{at + 1}}}$"
+
+
+class Slice:
+    """One output of a model on a grid over some of its inputs."""
+
+    def __init__(
+        self,
+        model: NSM,
+        along: Sequence[Hashable],
+        domain: Any,
+        at: Any,
+        output: Hashable,
+        side: int,
+    ) -> None:
+        X, names, outputs = model.X, model.input_names, model.y[0].size
+        inputs = X.shape[1]
+        if len(along) > inputs:
+            raise ValueError("this picture needs two inputs; for one, use nsmfast.plot.band")
+        self.along = [position("along", key, names, inputs) for key in along]
+        if len(set(self.along)) < len(along):
+            raise ValueError(f"along must name different inputs, not {along}")
+        self.output = position("output", output, model.output_names, outputs)
+        self.labels = [label("x", j, names, inputs) for j in self.along]
+        self.output_label = label("y", self.output, model.output_names, outputs)
+        self.box = self._box(X, domain)
+        held = (
+            np.median(X, axis=0) if at is None else as_finite("at", match_columns("at", at, names))
+        )
+        if held.shape != (inputs,):
+            raise ValueError(f"at must be one point, ({inputs},), but has shape {held.shape}")
+        others = [j for j in range(inputs) if j not in self.along]
+        self.title = ", ".join(
+            f"{label('x', j, names, inputs)} = {held[j]:.3g}" for j in others[:4]
+        )
+        self.title += ", …" * (len(others) > 4)
+        self.near = (np.abs(X - held) <= NEAR * np.ptp(X, axis=0))[:, others].all(axis=1)
+        self.ticks = [np.linspace(low, high, side) for low, high in self.box]
+        self.points = np.tile(held, (*[side] * len(along), 1))
+        self.points[..., self.along] = np.stack(np.meshgrid(*self.ticks), axis=-1)
+        self._several = model.y.ndim == 2
+
+    def _box(self, X: Floats, domain: Any) -> Floats:
+        if domain is None:
+            low, high = X[:, self.along].min(axis=0), X[:, self.along].max(axis=0)
+            room = np.where(high > low, 0.04 * (high - low), np.maximum(1, np.abs(low)))
+            return np.c_[low - room, high + room]
+        if np.shape(domain) == (X.shape[1], 2) and X.shape[1] > len(self.along):
+            return as_domain(domain, X.shape[1])[self.along]
+        return as_domain(domain, len(self.along))
+
+    def of(self, values: Any) -> Any:
+        """Return the chosen output of a field."""
+        return values[..., self.output] if self._several else values
+
+    def frame(self, ax: Any) -> Any:
+        """Label the axes and set their limits."""
+        ax.set(xlabel=self.labels[0], xlim=self.box[0])
+        if len(self.along) == 2:
+            ax.set(ylabel=self.labels[1], ylim=self.box[1])
+        else:
+            ax.set_ylabel(self.output_label)
+        if self.title:
+            ax.set_title(f"at {self.title}", fontsize="medium")
+        return ax

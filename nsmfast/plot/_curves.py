@@ -1,0 +1,144 @@
+"""Pictures of one quantity against another."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from nsmfast import _lipschitz, analysis
+from nsmfast._extras import optional
+from nsmfast._model import NSM
+from nsmfast.plot._canvas import BLUE, SKY, VERMILION, Slice, axes, position
+
+
+def band(
+    model: NSM,
+    domain: ArrayLike | None = None,
+    *,
+    along: Hashable = 0,
+    at: ArrayLike | None = None,
+    output: Hashable = 0,
+    ax: Any = None,
+) -> Any:
+    """Draw the prediction and its bounds along one input, with the samples near that line.
+
+    Parameters
+    ----------
+    model : NSM
+    domain : (low, high), optional
+        By default, the range of the samples.
+    along, output : int or name
+    at : array_like, (d,), optional
+        Where the other inputs are held.
+    ax : matplotlib.axes.Axes, optional
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+    """
+    view = Slice(model, [along], domain, at, output, 1500)
+    result, (x,), ax = model.evaluate(view.points), view.ticks, axes(ax)
+    floor, ceiling = view.of(result.floor), view.of(result.ceiling)
+    ax.fill_between(x, floor, ceiling, color=SKY, alpha=0.35, linewidth=0, label="bounds")
+    ax.plot(x, view.of(result.prediction), color=BLUE, label="prediction")
+    inputs, labels = model.X[view.near, view.along[0]], view.of(model.y)[view.near]
+    if len(inputs):
+        name = "samples near the slice" if view.title else "samples"
+        ax.plot(
+            inputs,
+            labels,
+            "o",
+            color="black",
+            markersize=3.5 if len(inputs) < 200 else 1,
+            label=name,
+        )
+    ax.legend(fontsize="small")
+    return view.frame(ax)
+
+
+def convergence(
+    source: analysis.Discrepancy | NSM,
+    domain: ArrayLike | None = None,
+    lipschitz: ArrayLike | None = None,
+    *,
+    normalize: bool = False,
+    output: int = 0,
+    ax: Any = None,
+) -> Any:
+    """Draw the L² distance from the nearest-neighbour regressor against L: the paper's Figure 2.
+
+    Parameters
+    ----------
+    source : Discrepancy or NSM
+        What `nsmfast.analysis.discrepancy` returned, or a model to call it on.
+    domain, lipschitz : optional
+        For a model. By default, its samples' box, and from its L to 15 times that.
+    normalize : bool
+        Divide by the largest value.
+    output : int
+    ax : matplotlib.axes.Axes, optional
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+    """
+    if isinstance(source, NSM):
+        if domain is None:
+            domain = np.c_[source.X.min(axis=0), source.X.max(axis=0)]
+        if lipschitz is None:
+            lipschitz = np.max(source.lipschitz) * np.geomspace(1, 15, 25)
+        source = analysis.discrepancy(source, domain, lipschitz)
+    constants, norms = _column(source.lipschitz, source.l2, output)
+    order, scale = np.argsort(constants), (norms.max() if normalize else 0) or 1
+    errors = source.standard_error
+    errors = None if errors is None else _column(source.lipschitz, errors, output)[1][order] / scale
+    ax = axes(ax)
+    ax.errorbar(
+        constants[order], norms[order] / scale, errors, color=BLUE, marker="o", markersize=3.5
+    )
+    name = r"$\Vert f_\mathrm{NN} - f_\mathrm{NSM} \Vert_2$" + ", normalised" * normalize
+    ax.set(xlabel="Lipschitz constant $L$", ylabel=name, ylim=(0, None))
+    ax.grid(alpha=0.3)
+    return ax
+
+
+def lipschitz_curve(
+    source: _lipschitz.LipschitzCurve | NSM, *, output: int = 0, ax: Any = None
+) -> Any:
+    """Draw the smallest L against the noise, and shade the constants that the data falsify.
+
+    Parameters
+    ----------
+    source : LipschitzCurve or NSM
+        What `nsmfast.lipschitz_curve` returned, or a model, whose own constants are marked.
+    output : int
+    ax : matplotlib.axes.Axes, optional
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+    """
+    curve = source
+    if isinstance(curve, NSM):
+        metric = {name: getattr(curve, name) for name in ("p", "exponent", "weights", "baseline")}
+        curve = _lipschitz.lipschitz_curve(curve.X, curve.y, **metric)
+    noise, least = _column(curve.noise, curve.lipschitz, output)
+    ax = axes(ax)
+    ax.plot(noise, least, color=BLUE, label="smallest $L$")
+    ax.fill_between(noise, least, color="0.85", linewidth=0, label="falsified")
+    if isinstance(source, NSM):
+        own = source._settings.noise[output], source._settings.lipschitz[output]
+        ax.plot(*own, "D", color=VERMILION, label="this model", clip_on=False, zorder=3)
+    finite = least[np.isfinite(least) & (least > 0)]
+    if len(finite) and finite.max() > 30 * np.median(finite):  # a spike would hide the knee
+        ax.set_yscale("symlog", linthresh=10 ** np.floor(np.log10(np.median(finite))))
+        ax.yaxis.set_major_formatter(optional("matplotlib.ticker").FormatStrFormatter("%g"))
+    ax.set(xlabel="noise bound", ylabel="Lipschitz constant $L$", xlim=(0, None), ylim=(0, None))
+    ax.legend(fontsize="small")
+    return ax
+
+
+def _column(x: Any, y: Any, output: int) -> tuple[Any, Any]:
+    at = position("output", output, None, y[0].size)
+    return x[:, at] if x.ndim == 2 else x, y[:, at] if y.ndim == 2 else y

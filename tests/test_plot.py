@@ -1,0 +1,90 @@
+"""The pictures show what the model computes."""
+
+import sys
+
+import matplotlib
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib import pyplot
+from oracle import distances, paper_example, sines
+
+from nsmfast import NSM, lipschitz_curve, plot
+from nsmfast.analysis import discrepancy
+
+matplotlib.use("Agg")
+
+
+@pytest.fixture(autouse=True)
+def close_figures():
+    yield
+    pyplot.close("all")
+
+
+@pytest.fixture
+def named(random):
+    X, y, _ = sines(random, 200, 3)
+    return NSM(pd.DataFrame(X, columns=["a", "b", "$"]), pd.DataFrame({"u": y, "v": -y}), 2)
+
+
+def test_the_band_is_a_slice_with_the_names_on_its_axes(named):
+    ax = plot.band(named, (2, 3), along="b", at=[1, 0, 5], output="v")
+    x, drawn = ax.lines[0].get_data()
+    np.testing.assert_array_equal(drawn, named(np.c_[0 * x + 1, x, 0 * x + 5])[:, 1])
+    assert (ax.get_xlabel(), ax.get_ylabel(), ax.get_xlim()) == ("b", "v", (2, 3))
+    assert "a = 1" in ax.get_title()
+
+
+def test_maps_have_the_first_input_across():
+    X, y = paper_example()
+    model, box, corner = NSM(X, y, 2), [(0, 10), (0, 5)], [10.0, 0.0]
+    nearest, result = y[distances([corner], X).argmin()], model.evaluate(corner)
+    expected = [
+        (plot.surface(model, box), result.prediction),
+        (plot.discrepancy(model, box), (nearest - result.prediction) ** 2),
+        (plot.cells(model, box, "voronoi"), nearest),
+        (plot.cells(model, box, "ceiling"), y[result.ceiling_index]),
+        (plot.cells(model, box, "floor"), y[result.floor_index]),
+    ]
+    for ax, value in expected:
+        assert ax.images[0].get_array()[0, -1] == value
+    flat = ~plot.cells(model, [(0, 10)] * 2).images[0].get_array().mask
+    assert flat.mean() == pytest.approx(0.507, abs=0.005)
+
+
+def test_curves():
+    model = NSM([0, 1, 3], [0, 1, -1], 1)
+    ax = plot.convergence(discrepancy(model, (0, 3), [2, 1, 10]))
+    np.testing.assert_allclose(ax.lines[0].get_ydata() ** 2, [3 / 4, 3 / 8, 3 / 40])
+    curve = lipschitz_curve(model.X, model.y)
+    for source in (model, curve):
+        np.testing.assert_array_equal(
+            plot.lipschitz_curve(source).lines[0].get_ydata(), curve.lipschitz
+        )
+
+
+@pytest.mark.parametrize(
+    "name", ["band", "surface", "discrepancy", "cells", "convergence", "lipschitz_curve"]
+)
+def test_each_takes_axes_and_renders(name, named):
+    figure, ax = pyplot.subplots()
+    assert getattr(plot, name)(named, output=1, ax=ax) is ax
+    figure.canvas.draw()
+
+
+def test_refusals(named, monkeypatch):
+    for options, message in [
+        ({"along": ("a", "z")}, "'z'"),
+        ({"along": (1, 1)}, "different"),
+        ({"along": 1}, "two inputs"),
+        ({"at": [1]}, "one point"),
+        ({"output": 2}, "output"),
+        ({"domain": [(1, 0), (0, 1)]}, "reversed"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            plot.surface(named, **options)
+    with pytest.raises(ValueError, match="band"):
+        plot.surface(NSM([0], [0], 1))
+    monkeypatch.setitem(sys.modules, "matplotlib.pyplot", None)
+    with pytest.raises(ImportError, match=r"nsmfast\[analysis\]"):
+        plot.band(named)
