@@ -1,5 +1,8 @@
 """Exact and fast Nonlinear Set Membership regression."""
 
+import importlib
+from typing import Any
+
 from nsmfast import analysis, plot
 from nsmfast._affine import Affine
 from nsmfast._dispatch import show_config
@@ -10,21 +13,37 @@ from nsmfast._lipschitz import (
     smallest_noise,
     steepest_pair,
 )
+from nsmfast._loading import load
 from nsmfast._model import NSM
 from nsmfast._pairs import FalsifiedError
+from nsmfast._report import FitReport
 from nsmfast._result import Result
+from nsmfast.fitting._fit import SuspectRowsWarning, fit
+from nsmfast.fitting._narx import NARX
 
 __all__ = [
+    "NARX",
     "NSM",
     "Affine",
     "FalsifiedError",
+    "FitReport",
     "LipschitzCurve",
     "Result",
+    "SuspectRowsWarning",
     "analysis",
+    "fit",
     "lipschitz_curve",
+    "load",
     "plot",
     "show_config",
     "smallest_lipschitz",
     "smallest_noise",
     "steepest_pair",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """Import the scikit-learn estimator only when it is asked for."""
+    if name == "sklearn":
+        return importlib.import_module("nsmfast.sklearn")
+    raise AttributeError(f"module 'nsmfast' has no attribute {name!r}")

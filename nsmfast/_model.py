@@ -1,19 +1,30 @@
 """The model: it owns the data and calls the core."""
 
 import math
+import os
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nsmfast import _core, _neighbors
+from nsmfast import _core, _neighbors, _storage
 from nsmfast._affine import Affine
 from nsmfast._pairs import adapted_lipschitz, require_unfalsified
+from nsmfast._progress import Report
 from nsmfast._queries import answer_queries
+from nsmfast._report import FitReport
 from nsmfast._result import Result
 from nsmfast._samples import Run, Samples
 from nsmfast._settings import Settings
-from nsmfast._validation import LARGEST, Floats, Names, as_count, as_more_samples, as_number
+from nsmfast._validation import (
+    LARGEST,
+    Floats,
+    Names,
+    as_count,
+    as_more_samples,
+    as_number,
+    check_names,
+)
 
 PREDICTION, BOUNDS, EVERYTHING = 1, 3, len(_core.FIELD_TYPES)  # how many fields of a Result
 SAMPLE_ARGUMENTS = ("X", "y", "p", "exponent", "weights", "baseline", "origin")
@@ -86,7 +97,7 @@ class NSM:
     0.5 -0.5 1.5
     """
 
-    __slots__ = ("__weakref__", "_approximate", "_evaluator", "_samples", "_settings")
+    __slots__ = ("__weakref__", "_approximate", "_evaluator", "_report", "_samples", "_settings")
 
     def __init__(
         self,
@@ -128,6 +139,7 @@ class NSM:
         self._samples, self._settings = samples, settings
         self._evaluator = self._make_evaluator(0, like)
         self._approximate = 0.0, self._evaluator
+        self._report: FitReport | None = None
         return self
 
     def _make_evaluator(self, tolerance: float, like: _core.Evaluator | None) -> _core.Evaluator:
@@ -176,6 +188,11 @@ class NSM:
     def output_names(self) -> Names | None:
         """The column names of ``y``, or its name, if it had any."""
         return self._samples.output_names
+
+    @property
+    def report(self) -> FitReport | None:
+        """What `nsmfast.fit` chose and measured. None for any other model, derived ones too."""
+        return self._report
 
     def predict(
         self,
@@ -287,6 +304,36 @@ class NSM:
             self._approximate = tolerance, evaluator
         return evaluator
 
+    def gradient(
+        self, Q: ArrayLike, *, threads: int | None = None, progress: bool | None = None
+    ) -> Floats:
+        """Return the gradient of the prediction.
+
+        It is finite everywhere: at a kink it is one of the slopes that meet there, and a sample's
+        own cone counts as flat at that sample.
+
+        Parameters
+        ----------
+        Q, threads, progress
+            As for `evaluate`.
+
+        Returns
+        -------
+        ndarray, (..., d) or (..., k, d)
+        """
+        samples, evaluator = self._samples, self._evaluator
+        geometry = samples.geometry
+
+        def fill(points: Floats, arrays: list[Any], threads: int, report: Report | None) -> None:
+            gradients = arrays[0].reshape(len(points), geometry.outputs, geometry.inputs)
+            for metric in range(len(geometry.columns)):
+                _core.Gradients(evaluator, metric, samples.X).fill(
+                    points, gradients, threads, report
+                )
+
+        columns = [((*samples.output_shape, geometry.inputs), np.float64)]
+        return answer_queries(samples, Q, fill, columns, evaluator.batch_time, threads, progress)[0]
+
     def neighbors(
         self, Q: ArrayLike, k: int = 1, *, threads: int | None = None, progress: bool | None = None
     ) -> tuple[Any, Any]:
@@ -392,8 +439,18 @@ class NSM:
         alike = samples.runs[0] is old.runs[0] and settings is self._settings
         return NSM.__new__(NSM)._assemble(samples, settings, self._evaluator if alike else None)
 
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model and its report to one file, which `nsmfast.load` opens.
+
+        Parameters
+        ----------
+        path : str or path-like
+            Used exactly as given. If writing fails, a file that was there stays intact.
+        """
+        _storage.write(path, self.__getstate__())
+
     def __getstate__(self) -> dict[str, Any]:
-        names = (*SAMPLE_ARGUMENTS, "input_names", "output_names", *self._settings.given)
+        names = (*SAMPLE_ARGUMENTS, "input_names", "output_names", "report", *self._settings.given)
         return {name: getattr(self, name) for name in names}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -402,7 +459,11 @@ class NSM:
         samples = Samples.from_arguments(**{name: state.pop(name) for name in SAMPLE_ARGUMENTS})
         samples.input_names = state.pop("input_names")
         samples.output_names = state.pop("output_names")
+        check_names("input_names", samples.input_names, samples.geometry.inputs)
+        check_names("output_names", samples.output_names, samples.geometry.outputs)
+        report = state.pop("report")
         self._assemble(samples, Settings.checked(samples.geometry.outputs, **state))
+        self._report = report
 
     def __repr__(self) -> str:
         geometry = self._samples.geometry

@@ -135,6 +135,13 @@ def input_names(X: object) -> Names | None:
     return names
 
 
+def check_names(name: str, names: Any, count: int) -> None:
+    """Refuse saved names that are not one for each column."""
+    if names is not None and not (isinstance(names, tuple) and len(names) == count):
+        raise ValueError(f"{name} must be {count} names, not {names!r}")
+    hash(names)
+
+
 def output_names(y: Any) -> Names | None:
     """Return the column names of the labels, or the name of a Series."""
     name = getattr(y, "name", None)

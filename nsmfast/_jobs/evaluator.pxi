@@ -81,7 +81,9 @@ cdef class Evaluator:
                 answers, query,
             )
 
-    cdef void answer(self, const double* x, const Answers* answers, char* scratch) noexcept nogil:
+    cdef void answer(
+        self, const double* x, const double* hidden, const Answers* answers, char* scratch
+    ) noexcept nogil:
         """One query, on the calling thread, with point_scratch bytes to work in."""
         cdef double* room = <double*>(scratch + self.point_scratch) - self.transform.width
         cdef Py_ssize_t metric
@@ -90,6 +92,7 @@ cdef class Evaluator:
         for metric in range(self.transform.metrics):
             plan = self.plan_for(metric, answers.wanted)
             search = open_search(&plan, scratch, 1, 0)
+            search.hidden = hidden
             set_point(&plan, search, self.transform.place(x, metric, room))
             locate(&plan, first_choice(&plan, True), scratch, 1, 0, 1)
             self.finish(search, x, metric, answers, 0)

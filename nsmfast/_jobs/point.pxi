@@ -66,10 +66,10 @@ cdef answer_one_point(Evaluator evaluator, query, int wanted):
         if not read_point(evaluator, query, point):
             return None
         if evaluator.point_time < GIL_TIME:
-            evaluator.answer(point, &answers, scratch)
+            evaluator.answer(point, NULL, &answers, scratch)
         else:
             with nogil:
-                evaluator.answer(point, &answers, scratch)
+                evaluator.answer(point, NULL, &answers, scratch)
         if wanted == 1:
             return box_field(evaluator, &answers, PREDICTION)
         return [box_field(evaluator, &answers, field) for field in range(wanted)]

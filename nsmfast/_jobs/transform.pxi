@@ -4,6 +4,10 @@ cdef inline double clip(double value, double low, double high) noexcept nogil:
     return min(max(value, low), high)
 
 
+cdef inline double finite(double value) noexcept nogil:
+    return clip(value, -10 / TINY, 10 / TINY)
+
+
 cdef class Transform:
     """Weights are None, (d,) or (metrics, width, d); a plane is gains, offset, low and high."""
 
@@ -50,6 +54,23 @@ cdef class Transform:
             return -0.0  # adding this changes no bit, not even of −0
         cdef const double* rest = &self.planes[output, self.inputs]
         return clip(self.centred_dot(&self.planes[output, 0], x) + rest[0], rest[1], rest[2])
+
+    cdef void pull_back(
+        self, const double* x, Py_ssize_t metric, Py_ssize_t output, const double* slopes,
+        double* gradient,
+    ) noexcept nogil:
+        """The gradient at x of the baseline plus a function with the given weighted slopes."""
+        cdef Py_ssize_t i, j
+        cdef bint sloped = self.has_baseline and (
+            self.planes[output, self.inputs + 1] < self.baseline(x, output)
+            < self.planes[output, self.inputs + 2]
+        )
+        for j in range(self.inputs):
+            gradient[j] = self.planes[output, j] if sloped else 0
+            for i in range(self.width if self.mixed else 0):
+                gradient[j] = finite(gradient[j] + self.matrices[metric, i, j] * slopes[i])
+            if not self.mixed:
+                gradient[j] += finite(slopes[j] * (self.scales[j] if self.scaled else 1))
 
     def coordinates(self, points, Py_ssize_t metric):
         if not (self.scaled or self.mixed):

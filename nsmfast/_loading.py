@@ -1,0 +1,40 @@
+"""Opens a saved model of any kind."""
+
+import os
+from pathlib import Path
+
+from nsmfast import _storage
+from nsmfast._model import NSM
+from nsmfast.fitting._narx import NARX
+
+
+def load(path: str | os.PathLike[str]) -> NSM | NARX:
+    """Open what `NSM.save` or `NARX.save` wrote. Loading never runs code from the file.
+
+    Parameters
+    ----------
+    path : str or path-like
+
+    Returns
+    -------
+    NSM or NARX
+        It gives the bits of the model that was saved.
+
+    Raises
+    ------
+    ValueError
+        If the file is damaged, foreign, or from a newer version.
+    """
+    content = Path(path).read_bytes()
+    try:
+        state = _storage.read(content)
+        lags = state.pop("narx", None)
+        model = NSM.__new__(NSM)
+        model.__setstate__(state)
+        if lags is None:
+            return model
+        return NARX._restored(model, {name: _storage.tuples(value) for name, value in lags.items()})
+    except MemoryError:
+        raise
+    except Exception as error:  # zip, numpy and JSON each report damage in several ways
+        raise ValueError(f"{path} is not a model that this nsmfast can open: {error}") from error

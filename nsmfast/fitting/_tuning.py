@@ -1,0 +1,247 @@
+"""Tunes the metric, the baseline and the shrinkage of one output, on held-out error.
+
+The held-out prediction is piecewise smooth in all of them, and its two winning samples give its
+derivatives. So Gauss-Newton steps tune everything together, at one index and one query a step.
+Designs of growing freedom are tuned in turn, and each must pay for its parameters.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from nsmfast import _core
+from nsmfast._dispatch import threads_for
+from nsmfast._model import NSM
+from nsmfast._pairs import PairSearch
+from nsmfast._result import Result
+from nsmfast._validation import Floats
+
+MOST_PROBES = 8000
+FEW_INPUTS = 12  # up to here, a search by coordinate and a full matrix are affordable
+PRICE = 4.0  # of a parameter: twice Akaike's, as this error is rougher than a likelihood
+MOST_STEPS, PATIENCE = 25, 4
+MOST_POLISHES, WORTH_POLISHING = 3, 0.05
+SMALLEST_GAIN = 5e-4  # of a step, relative to the squared error
+# Holds the gains near least squares, which matters along directions that the data barely explore.
+TETHER = 0.003
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Scaled data, and what may be tuned. A setting that is None is free."""
+
+    points: Floats
+    regressors: Floats
+    labels: Floats
+    plane: Floats  # least squares
+    hidden: Floats  # for each row, the first and last row that are held out with it
+    metrics: list[Floats]  # weights to start from; a matrix is tuned in the axes of the last
+    tune_weights: bool
+    p: float
+    exponent: float
+    lipschitz: float | None
+    noise: float | None
+    shrink: float | None
+
+
+@dataclass(frozen=True)
+class Design:
+    """The prediction regressors·plane + shrink·NSM(residual). A free L is part of the weights."""
+
+    weights: Floats
+    plane: Floats
+    shrink: float
+    parameters: int = 0
+    error: float = math.inf  # the mean square, held out
+
+
+class Trial(NamedTuple):
+    """A design, with its held-out results and errors."""
+
+    design: Design
+    result: Result
+    errors: Floats
+
+
+class Tuner:
+    """Tunes designs for one problem, and calls `tick` for each that it tries."""
+
+    def __init__(self, problem: Problem, tick: Callable[[], None]) -> None:
+        self._problem, self._tick = problem, tick
+        rows = np.sort(np.random.default_rng(0).permutation(len(problem.labels))[:MOST_PROBES])
+        self._points, self._hidden = problem.points[rows], problem.hidden[rows]
+        self._regressors, self._labels = problem.regressors[rows], problem.labels[rows]
+        self._spread = float(np.std(problem.labels - problem.regressors @ problem.plane))
+
+    def designs(self, rough: bool) -> list[tuple[float, Design]]:
+        """Return, with their costs, the baseline alone and then every design that beats it.
+
+        Rough designs only have their L chosen.
+        """
+        problem = self._problem
+        scales = np.ones(1)
+        if problem.lipschitz is None:
+            scales = (max(self._spread, 1e-12) * 2.0 ** np.arange(-2, 6)) ** (1 / problem.exponent)
+        plain = Design(problem.metrics[0] * scales[0], problem.plane, problem.shrink or 0.0)
+        if np.diff(self._hidden).max() + 1 >= len(problem.labels) or self._spread < 1e-12:
+            return [(0, plain)]
+        found = []
+        for metric in problem.metrics:
+            starts = (Design(metric * scale, problem.plane, 1, 2) for scale in scales)
+            found.append(_best([self._tried(start).design for start in starts]))
+            if rough:
+                continue
+            if problem.tune_weights:
+                found += self._with_tuned_weights(found[-1])
+            else:
+                found.append(self._refined(found[-1], "scale"))
+        if problem.noise is not None and problem.lipschitz is None:
+            found = [self._consistent(design, problem.noise) for design in found]
+        baseline = self._cost(self._tried(plain, plain.shrink).design)
+        return [(baseline, plain), *((self._cost(d), d) for d in found if self._cost(d) < baseline)]
+
+    def _with_tuned_weights(self, start: Design) -> list[Design]:
+        found = [self._refined(start, "scales")]
+        if 1 < len(start.weights) <= FEW_INPUTS:
+            found.append(self._refined(self._searched(start), "scales"))
+            found.append(self._refined(_best(found), "matrix"))
+            found += self._polished(found[-1])
+        return found
+
+    def _polished(self, design: Design) -> list[Design]:
+        """Search along the metric's own axes and tune it again, for as long as that pays."""
+        found = []
+        for _ in range(MOST_POLISHES):
+            weighted = self._points @ design.weights.T
+            axes = np.linalg.eigh(weighted.T @ weighted)[1].T[::-1]
+            turned = self._tried(replace(design, weights=axes @ design.weights)).design
+            found.append(self._refined(self._searched(turned), "matrix"))
+            if self._cost(found[-1]) > self._cost(design) - WORTH_POLISHING:
+                break
+            design = found[-1]
+        return found
+
+    def _cost(self, design: Design) -> float:
+        """Return the held-out error, plus what tuning on it is likely to have hidden."""
+        return math.log(design.error + 1e-300) + PRICE * design.parameters / len(self._labels)
+
+    def _model(self, design: Design) -> NSM:
+        problem = self._problem
+        return NSM(
+            problem.points,
+            problem.labels - problem.regressors @ design.plane,
+            1 if problem.lipschitz is None else problem.lipschitz,
+            p=problem.p,
+            exponent=problem.exponent,
+            weights=design.weights,
+            check=False,
+            progress=False,
+        )
+
+    def _tried(self, design: Design, shrink: float | None = None) -> Trial:
+        """Measure a design, at its best shrink unless one is given."""
+        self._tick()
+        evaluator = self._model(design)._evaluator
+        fields = [np.empty(len(self._points), kind) for kind in _core.FIELD_TYPES]
+        threads = threads_for(None, len(self._points) * evaluator.batch_time)
+        evaluator.fill(self._points, fields, threads, None, self._hidden)
+        result, residuals = Result(*fields), self._labels - self._regressors @ design.plane
+        guess = result.prediction
+        shrink = self._problem.shrink if shrink is None else shrink
+        if shrink is None:
+            shrink = float(np.clip(np.sum(residuals * guess) / (np.sum(guess**2) + 1e-300), 0, 1))
+        errors = residuals - shrink * guess
+        drift = np.sum((design.plane - self._problem.plane) ** 2) / self._spread**2
+        error = float(np.mean(errors**2) * (1 + TETHER * drift))
+        return Trial(replace(design, shrink=shrink, error=error), result, errors)
+
+    def _consistent(self, design: Design, noise: float) -> Design:
+        """Raise L as far as a given noise demands."""
+        least, _ = PairSearch(self._model(design)._samples, 0, None).steepest(noise)
+        factor = min(max(least, 1), 1e6) ** (1 / self._problem.exponent)
+        return self._tried(replace(design, weights=design.weights * min(factor, 1e100))).design
+
+    def _searched(self, design: Design) -> Design:
+        """Scale each row of the weights in long strides, which cross what traps a derivative."""
+        for factor in (4, 2):
+            for row in range(len(design.weights)):
+                lighter = self._strode(design, row, 1 / factor)
+                design = self._strode(design, row, factor) if lighter is design else lighter
+        return design
+
+    def _strode(self, design: Design, row: int, factor: float) -> Design:
+        for _ in range(4):
+            weights = design.weights.copy()
+            weights[row] *= factor
+            trial = self._tried(replace(design, weights=weights)).design
+            if trial.error >= design.error * (1 - SMALLEST_GAIN):
+                break
+            design = trial
+        return design
+
+    def _refined(self, design: Design, freedom: str) -> Design:
+        """Tune the plane, and the weights' overall "scale", row "scales", or whole "matrix"."""
+        best, damping, stretch, idle = self._tried(design), 1e-3, 1.0, 0
+        for _ in range(MOST_STEPS):
+            step = self._step(best, freedom, damping)
+            trial = self._tried(self._moved(best.design, stretch * step, freedom))
+            gain = 1 - trial.design.error / (best.design.error + 1e-300)
+            if gain > 0:  # noise inflates the curvature, so a good step was probably too short
+                best, damping, stretch = trial, damping / 3, min(2 * stretch, 16)
+            else:
+                damping, stretch = damping * 5, max(stretch / 4, 0.5)
+            idle = 0 if gain > SMALLEST_GAIN else idle + 1
+            if idle == PATIENCE:
+                break
+        return replace(best.design, parameters=len(step))
+
+    def _step(self, trial: Trial, freedom: str, damping: float) -> Floats:
+        """Return a damped Gauss-Newton step: of the plane, in units of the error, then weights."""
+        design, size = trial.design, math.sqrt(trial.design.error) + 1e-150
+        jacobian = self._jacobian(trial, freedom) / size
+        jacobian[:, : len(design.plane)] *= size
+        curvature = jacobian.T @ jacobian / len(jacobian) + damping * np.eye(jacobian.shape[1])
+        slope = jacobian.T @ trial.errors / (size * len(jacobian))
+        gains, pull = np.arange(len(design.plane)), TETHER * size / self._spread**2
+        curvature[gains, gains] += pull * size
+        slope[gains] -= pull * (design.plane - self._problem.plane)
+        return np.asarray(np.linalg.lstsq(curvature, slope, rcond=1e-13)[0], np.float64)
+
+    def _jacobian(self, trial: Trial, freedom: str) -> Floats:
+        problem, design = self._problem, trial.design
+        by_plane, by_weights = self._regressors, np.zeros((1, 1))
+        for sign, rows in ((1, trial.result.ceiling_index), (-1, trial.result.floor_index)):
+            by_plane = by_plane - design.shrink / 2 * problem.regressors[rows]
+            gaps = self._points - problem.points[rows]
+            weighted = gaps @ design.weights.T
+            slopes = _core.distance_gradients(weighted, problem.p, problem.exponent)
+            if freedom == "matrix":
+                axes = gaps @ problem.metrics[-1].T * self._size(design)
+                terms = (slopes[:, :, np.newaxis] * axes[:, np.newaxis]).reshape(len(gaps), -1)
+            else:
+                terms = slopes * weighted
+            by_weights = by_weights + sign * design.shrink / 2 * terms
+        if freedom == "scale":
+            by_weights = by_weights.sum(axis=1, keepdims=True) * (problem.lipschitz is None)
+        return np.c_[by_plane, by_weights]
+
+    def _size(self, design: Design) -> float:
+        return math.sqrt(np.sum((self._points @ design.weights.T) ** 2) / len(self._points))
+
+    def _moved(self, design: Design, step: Floats, freedom: str) -> Design:
+        by_plane, by_weights = np.split(step, [len(design.plane)])
+        by_weights = np.clip(by_weights, -1, 1).reshape(-1, 1)
+        if freedom == "matrix":
+            change = by_weights.reshape(design.weights.shape) @ self._problem.metrics[-1]
+            weights = design.weights + change * self._size(design)
+        else:
+            weights = design.weights * np.exp(by_weights)
+        plane = design.plane + by_plane * math.sqrt(design.error)
+        return replace(design, weights=weights, plane=plane)
+
+
+def _best(designs: list[Design]) -> Design:
+    return min(designs, key=lambda design: design.error)

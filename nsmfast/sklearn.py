@@ -1,0 +1,89 @@
+"""A scikit-learn estimator. Importing this module imports scikit-learn."""
+
+from typing import TYPE_CHECKING, Any, Self
+
+from numpy.typing import ArrayLike
+
+from nsmfast._extras import optional
+from nsmfast.fitting._fit import fit
+
+if not TYPE_CHECKING:
+    optional("sklearn")
+
+from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+
+class NSMRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
+    """`nsmfast.fit` as a scikit-learn regressor, with bounds.
+
+    Parameters
+    ----------
+    lipschitz, noise, weights, baseline, margin, shrink, p, exponent, limits, method, folds, \
+drop_suspects, progress
+        As for `nsmfast.fit`: what is left at its default is chosen from the data.
+
+    Attributes
+    ----------
+    model_ : NSM
+        The fitted model, with its ``report``.
+    n_features_in_, feature_names_in_
+        As for any scikit-learn estimator.
+    """
+
+    def __init__(
+        self,
+        lipschitz: Any = None,
+        *,
+        noise: Any = None,
+        weights: Any = "auto",
+        baseline: Any = "auto",
+        margin: Any = None,
+        shrink: Any = None,
+        p: float = 2,
+        exponent: float = 1,
+        limits: Any = None,
+        method: str = "auto",
+        folds: Any = None,
+        drop_suspects: bool = True,
+        progress: bool | None = None,
+    ) -> None:
+        self.lipschitz = lipschitz
+        self.noise = noise
+        self.weights = weights
+        self.baseline = baseline
+        self.margin = margin
+        self.shrink = shrink
+        self.p = p
+        self.exponent = exponent
+        self.limits = limits
+        self.method = method
+        self.folds = folds
+        self.drop_suspects = drop_suspects
+        self.progress = progress
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Choose the free settings and build the model."""
+        X, y = validate_data(self, X, y, multi_output=True, y_numeric=True)
+        self.model_ = fit(X, y, **self.get_params(deep=False))
+        return self
+
+    def _queries(self, X: ArrayLike) -> Any:
+        check_is_fitted(self)
+        return validate_data(self, X, reset=False)
+
+    def predict(self, X: ArrayLike, return_bounds: bool = False) -> Any:
+        """Return the prediction; with ``return_bounds``, also the floor and the ceiling.
+
+        A `Pipeline` passes that keyword on to its last step.
+        """
+        Q = self._queries(X)
+        if not return_bounds:
+            return self.model_.predict(Q)
+        result = self.model_.evaluate(Q)
+        return result.prediction, result.floor, result.ceiling
+
+    def bounds(self, X: ArrayLike, measurement: bool = False) -> tuple[Any, Any]:
+        """Return the floor and the ceiling, as `NSM.bounds` does."""
+        Q = self._queries(X)
+        return self.model_.bounds(Q, measurement=measurement)
