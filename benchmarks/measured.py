@@ -1,6 +1,7 @@
 """Reads five public data sets from a folder. docs/fitting.md names their sources."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -30,6 +31,13 @@ class Series:
         """Return X and y to train on, then X and y to test on."""
         first = max(self.output_lags + self.input_lags)
         return *self.rows(self.train, first), *self.rows(self.test, self.given)
+
+    def free_run(self, predict: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        """Run a regressor of the lagged rows on its own predictions, over the scored steps."""
+        u, run = self.test[0], self.test[1].copy()
+        for t in range(self.given, len(run)):
+            run[t] = predict(self.rows((u, run[: t + 1]), t)[0])[0]
+        return run[self.given :]
 
 
 def folder() -> Path | None:

@@ -34,7 +34,9 @@ def _plain(value: Any) -> Any:
 def write(path: str | os.PathLike[str], state: dict[str, Any]) -> None:
     """Write to a new file beside the target, which replaces it only once it is whole."""
     header = {"format": FORMAT, "version": VERSION} | state
-    arrays: dict[str, Any] = {name: np.asarray(state[name], "<f8") for name in ARRAYS if state[name] is not None}
+    arrays: dict[str, Any] = {
+        name: np.asarray(state[name], "<f8") for name in ARRAYS if state[name] is not None
+    }
     header |= {name: name in arrays for name in ARRAYS}
     arrays["header"] = np.frombuffer(json.dumps(header, default=_plain).encode(), np.uint8)
     target = Path(os.path.realpath(path))

@@ -1,10 +1,12 @@
-"""The formulas in plain numpy, and data to try them on. Nothing here calls the package."""
+"""The formulas in plain numpy, and data to try them on. No answer here comes from the package."""
 
 import dataclasses
 import subprocess
 import sys
 
 import numpy as np
+
+import nsmfast
 
 EPS = np.finfo(float).eps
 NORMS = [1, 2, np.inf, 1.5, 3, 7]
@@ -24,6 +26,32 @@ def envelopes(X, y, Q, lipschitz, p=2, exponent=1, noise=0):
     return (y - rise).max(axis=1) - noise, (y + rise).min(axis=1) + noise
 
 
+def formulas(model, Q):
+    """The prediction, floor and ceiling that a model's arguments call for."""
+    X, y = model.X, model.y.reshape(len(model.X), -1)
+    columns = []
+    for k, labels in enumerate(y.T):
+
+        def own(value, k=k):
+            return np.broadcast_to(value, y.shape[1])[k]
+
+        def baseline(points, k=k, b=model.baseline):
+            if b is None:
+                return 0
+            plane = points @ np.broadcast_to(b.gain, (y.shape[1], X.shape[1]))[k] + own(b.offset)
+            return np.clip(plane, *map(own, b.limits or (-np.inf, np.inf)))
+
+        W = np.ones(X.shape[1]) if model.weights is None else model.weights
+        W = np.diag(W) if W.ndim == 1 else W[k] if W.ndim == 3 else W
+        data = X @ W.T, labels - baseline(X), Q @ W.T
+        L, margin, norm = own(model.lipschitz), own(model.margin), (model.p, model.exponent)
+        middle = own(model.shrink) * sum(envelopes(*data, L, *norm)) / 2
+        band = envelopes(*data, margin * L, *norm, margin * own(model.noise))
+        limits = map(own, model.limits or (-np.inf, np.inf))
+        columns.append(np.clip(np.array([np.clip(middle, *band), *band]) + baseline(Q), *limits))
+    return np.stack(columns, axis=-1).reshape(3, len(Q), *model.y.shape[1:])
+
+
 def first_rows(D, labels, lipschitz):
     """For each query, the row that comes first by (key, distance, label, row)."""
     with np.errstate(invalid="ignore"):
@@ -36,6 +64,10 @@ def slopes(X, y, p=2, exponent=1, noise=0):
     rise = np.abs(y[:, None] - y) - 2 * noise
     with np.errstate(divide="ignore", invalid="ignore"):
         return np.where(rise > 0, rise / D, 0)
+
+
+def rms(errors, axis=None):
+    return np.sqrt(np.mean(np.square(errors), axis=axis))
 
 
 def sines(random, samples, inputs, queries=50):
@@ -96,6 +128,38 @@ def awkward_case(seed, queries=60, most=3000):
         "check": False,
     }
     return X, y, Q, settings
+
+
+def dressed_case(seed, samples=70, queries=40, **fixed):
+    """An unfalsified model with a random mix of all settings, and queries for it."""
+    random = np.random.default_rng(seed)
+    d, k = pick(random, [1, 2, 3]), pick(random, [1, 1, 2])
+    X, Q = random.uniform(-2, 2, (samples, d)), random.uniform(-2.5, 2.5, (queries, d))
+    y = np.sin(X @ random.normal(size=(d, k)))
+    y = y[:, 0] if k == 1 else y
+    weights = [
+        None,
+        random.uniform(0.5, 2, d),
+        *(random.normal(size=(*n, d + 1, d)) for n in ([], [k])),
+    ]
+    saturated = nsmfast.Affine(
+        random.normal(size=(k, d)) / 2, random.normal(size=k) / 4, (-0.5, 0.7)
+    )
+    measure = {
+        "p": pick(random, [*NORMS, 2, 2]),
+        "exponent": pick(random, [1, 1, 0.7]),
+        "noise": pick(random, [0, 0.05]),
+        "weights": pick(random, weights),
+        "baseline": pick(random, [None, "affine", saturated]),
+    }
+    measure |= {name: fixed.pop(name) for name in measure.keys() & fixed.keys()}
+    rules = {
+        "lipschitz": nsmfast.smallest_lipschitz(X, y, **measure) * pick(random, [1.05, 2, 9]),
+        "margin": pick(random, [1, 1.5, random.uniform(1, 2, k)]),
+        "shrink": pick(random, [1, 1, 0.6, 0, random.random(k)]),
+        "limits": pick(random, [None, (-0.8, 0.6), (None, random.random(k))]),
+    }
+    return nsmfast.NSM(X, y, **measure, **rules | fixed), Q
 
 
 def assert_same_bits(first, second):

@@ -142,7 +142,9 @@ class Scaling:
 
         if "weights" in self._free:
             points, self._reach, inputs = columns, 1.0, columns.shape[1]
-            whitening = _innovations(sizes[:, np.newaxis] * axes / math.sqrt(len(points)), resolution)
+            whitening = _innovations(
+                sizes[:, np.newaxis] * axes / math.sqrt(len(points)), resolution
+            )
             metrics = [np.eye(inputs) / math.sqrt(inputs), whitening][: 1 + (rank > 1)]
         else:
             points = geometry.coordinates(data.X, geometry.metric_of(output))

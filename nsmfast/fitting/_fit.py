@@ -142,7 +142,9 @@ def _given(X: Any, y: Any, options: dict[str, Any]) -> tuple[NSM, frozenset[str]
     """Return a model that checks and holds the user's arguments, and the names of the free ones."""
     stand_ins = {"lipschitz": math.inf, "noise": 0, "margin": USUAL_MARGIN, "shrink": 1}
     free = {name for name in stand_ins if options[name] is None}
-    arguments: dict[str, Any] = {name: stand_ins[name] if name in free else options[name] for name in stand_ins}
+    arguments: dict[str, Any] = {
+        name: stand_ins[name] if name in free else options[name] for name in stand_ins
+    }
     for name in ("weights", "baseline"):
         automatic = isinstance(options[name], str) and options[name] == "auto"
         arguments[name] = None if automatic else options[name]

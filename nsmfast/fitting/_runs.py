@@ -66,15 +66,21 @@ class Records:
             hidden = np.flatnonzero(folds == fold)[[0, -1]].astype(np.float64)
             rows = np.flatnonzero((self.folds == fold) & self._trusted)[:LONGEST_RUN]
             errors = []
-            for stretch in np.split(rows, np.flatnonzero(np.diff(self._record[rows])) + 1) if len(rows) else ():
+            for stretch in (
+                np.split(rows, np.flatnonzero(np.diff(self._record[rows])) + 1) if len(rows) else ()
+            ):
                 record, times = self._record[stretch[0]], self._time[stretch]
                 start = times[0] - lags.depth
                 run = self._series[record][start : times[-1] + 1].copy()
                 if not restart and stretch[0] == last_row + 1 and start > 0:
                     run[: lags.depth] = past[len(past) - lags.depth :]
-                reached = _core.FreeRun(model._evaluator, run, lags.taps, hidden).fill(lags.depth, None)
+                reached = _core.FreeRun(model._evaluator, run, lags.taps, hidden).fill(
+                    lags.depth, None
+                )
                 run[reached:] = np.inf
                 errors.append(np.abs(run[times - start, : lags.outputs] - self.labels[stretch]))
                 past, last_row = run, stretch[-1]
             if errors:  # a lost run is just lost, however far it goes
-                yield np.mean((np.minimum(np.vstack(errors), 10 * self._spread) / self._spread) ** 2, axis=0)
+                yield np.mean(
+                    (np.minimum(np.vstack(errors), 10 * self._spread) / self._spread) ** 2, axis=0
+                )
