@@ -162,7 +162,8 @@ class FitReport:
     def _repr_html_(self) -> str:
         def row(tag: str, name: str, *cells: str) -> str:
             first = f'<{tag} style="text-align: left">{html.escape(name)}</{tag}>'
-            return f"<tr>{first}{''.join(f'<{tag}>{html.escape(cell)}</{tag}>' for cell in cells)}</tr>"
+            others = "".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in cells)
+            return f"<tr>{first}{others}</tr>"
 
         rows = [row("th", *self._header())]
         for title, section in self._sections().items():

@@ -138,7 +138,7 @@ class Scaling:
         regressors = np.c_[columns, np.ones(len(columns))]
         if not self._sloped:
             regressors = regressors[:, -1:] if "baseline" in self._free else regressors[:, :0]
-        plane = np.linalg.lstsq(regressors, labels, rcond=resolution)[0]
+        plane: Any = np.linalg.lstsq(regressors, labels, rcond=resolution)[0]
 
         if "weights" in self._free:
             points, self._reach, inputs = columns, 1.0, columns.shape[1]

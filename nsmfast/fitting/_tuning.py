@@ -26,7 +26,8 @@ MOST_STEPS, PATIENCE = 25, 4
 MOST_POLISHES, WORTH_POLISHING = 3, 0.05
 SMALLEST_GAIN = 5e-4  # of a step, relative to the squared error
 # Holds the gains near least squares, which matters along directions that the data barely explore.
-TETHER = 0.003
+# A short record explores little, so its tether is at least this much, divided by its rows.
+TETHER, SHORT_TETHER = 0.003, 15
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,7 @@ class Tuner:
         self._points, self._hidden = problem.points[rows], problem.hidden[rows]
         self._regressors, self._labels = problem.regressors[rows], problem.labels[rows]
         self._spread = float(np.std(problem.labels - problem.regressors @ problem.plane))
+        self._tether = max(TETHER, SHORT_TETHER / len(problem.labels))
 
     def designs(self, rough: bool) -> list[tuple[float, Design]]:
         """Return, with their costs, the baseline alone and then every design that beats it.
@@ -155,7 +157,7 @@ class Tuner:
             shrink = float(np.clip(np.sum(residuals * guess) / (np.sum(guess**2) + 1e-300), 0, 1))
         errors = residuals - shrink * guess
         drift = np.sum((design.plane - self._problem.plane) ** 2) / self._spread**2
-        error = float(np.mean(errors**2) * (1 + TETHER * drift))
+        error = float(np.mean(errors**2) * (1 + self._tether * drift))
         return Trial(replace(design, shrink=shrink, error=error), result, errors)
 
     def _consistent(self, design: Design, noise: float) -> Design:
@@ -205,7 +207,7 @@ class Tuner:
         jacobian[:, : len(design.plane)] *= size
         curvature = jacobian.T @ jacobian / len(jacobian) + damping * np.eye(jacobian.shape[1])
         slope = jacobian.T @ trial.errors / (size * len(jacobian))
-        gains, pull = np.arange(len(design.plane)), TETHER * size / self._spread**2
+        gains, pull = np.arange(len(design.plane)), self._tether * size / self._spread**2
         curvature[gains, gains] += pull * size
         slope[gains] -= pull * (design.plane - self._problem.plane)
         return np.asarray(np.linalg.lstsq(curvature, slope, rcond=1e-13)[0], np.float64)
