@@ -3,7 +3,7 @@
 import importlib
 from typing import Any
 
-from nsmfast import analysis, plot
+from nsmfast import analysis, export, plot
 from nsmfast._affine import Affine
 from nsmfast._dispatch import show_config
 from nsmfast._lipschitz import (
@@ -18,6 +18,8 @@ from nsmfast._model import NSM
 from nsmfast._pairs import FalsifiedError
 from nsmfast._report import FitReport
 from nsmfast._result import Result
+from nsmfast._smooth import SmoothNSM
+from nsmfast._thinning import thin
 from nsmfast.fitting._fit import SuspectRowsWarning, fit
 from nsmfast.fitting._narx import NARX
 
@@ -39,6 +41,9 @@ __all__ = [
     "smallest_lipschitz",
     "smallest_noise",
     "steepest_pair",
+    "thin",
+    "export",
+    "SmoothNSM",
 ]
 
 

@@ -98,6 +98,12 @@ class Geometry:
         return _core.distances(np.ascontiguousarray(gaps), self.p, self.exponent)
 
 
+def rise_over(lipschitz: Any, distances: Floats) -> Floats:
+    """Return L·distance, with inf·0 = 0."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        return np.where(distances == 0, 0, lipschitz * distances)
+
+
 def _as_baseline(baseline: Any, X: Floats, y: Floats) -> Affine | None:
     if baseline is None or isinstance(baseline, Affine):
         return baseline

@@ -5,11 +5,12 @@ from pathlib import Path
 
 from nsmfast import _storage
 from nsmfast._model import NSM
+from nsmfast._smooth import SmoothNSM
 from nsmfast.fitting._narx import NARX
 
 
-def load(path: str | os.PathLike[str]) -> NSM | NARX:
-    """Open what `NSM.save` or `NARX.save` wrote. Loading never runs code from the file.
+def load(path: str | os.PathLike[str]) -> NSM | SmoothNSM | NARX:
+    """Open what a model's ``save`` wrote. Loading never runs code from the file.
 
     Parameters
     ----------
@@ -17,7 +18,7 @@ def load(path: str | os.PathLike[str]) -> NSM | NARX:
 
     Returns
     -------
-    NSM or NARX
+    NSM, SmoothNSM or NARX
         It gives the bits of the model that was saved.
 
     Raises
@@ -28,11 +29,11 @@ def load(path: str | os.PathLike[str]) -> NSM | NARX:
     content = Path(path).read_bytes()
     try:
         state = _storage.read(content)
-        lags = state.pop("narx", None)
+        lags, tolerances = state.pop("narx", None), state.pop("smoothed", None)
         model = NSM.__new__(NSM)
         model.__setstate__(state)
         if lags is None:
-            return model
+            return model if tolerances is None else model.smoothed(tolerances)
         return NARX._restored(model, {name: _storage.tuples(value) for name, value in lags.items()})
     except MemoryError:
         raise

@@ -16,6 +16,7 @@ from nsmfast._report import FitReport
 from nsmfast._result import Result
 from nsmfast._samples import Run, Samples
 from nsmfast._settings import Settings
+from nsmfast._smooth import SmoothNSM
 from nsmfast._validation import (
     LARGEST,
     Floats,
@@ -246,11 +247,13 @@ class NSM:
         floor, ceiling : ndarray, (...) or (..., k)
         """
         _, floor, ceiling = self._answer(Q, BOUNDS, tolerance, threads, progress)
-        if measurement:
-            noise = self.margin * self.noise
-            noise = noise if self._samples.output_shape else np.ravel(noise)[0]
-            floor -= noise
-            ceiling += noise
+        return self._widened(floor, ceiling) if measurement else (floor, ceiling)
+
+    def _widened(self, floor: Any, ceiling: Any) -> tuple[Any, Any]:
+        """Add the noise of a new measurement, in place."""
+        noise = self._samples.per_output(self._settings.margin * self._settings.noise)
+        floor -= noise
+        ceiling += noise
         return floor, ceiling
 
     def evaluate(
@@ -333,6 +336,22 @@ class NSM:
 
         columns = [((*samples.output_shape, geometry.inputs), np.float64)]
         return answer_queries(samples, Q, fill, columns, evaluator.batch_time, threads, progress)[0]
+
+    def smoothed(self, tolerance: ArrayLike | None = None) -> SmoothNSM:
+        """Return a twice-differentiable model, whose bounds enclose this one's.
+
+        Parameters
+        ----------
+        tolerance : float or array_like, (k,), optional
+            How far the prediction and each bound may move. A small one leaves sharp bends, which
+            slow a solver. By default each kink is rounded over 1% of the residual's standard
+            deviation.
+
+        Returns
+        -------
+        SmoothNSM
+        """
+        return SmoothNSM(self, tolerance)
 
     def neighbors(
         self, Q: ArrayLike, k: int = 1, *, threads: int | None = None, progress: bool | None = None

@@ -4,6 +4,7 @@ import decimal
 import math
 import numbers
 import operator
+import re
 from collections.abc import Hashable, Sequence
 from typing import Any
 
@@ -307,4 +308,11 @@ def as_choice(name: str, value: Any, choices: tuple[str, ...]) -> str:
     """Return one of a few words."""
     if not (isinstance(value, str) and value in choices):
         raise ValueError(f"{name} must be one of {choices}, not {value!r}")
+    return value
+
+
+def as_identifier(name: str, value: Any) -> str:
+    """Return a word that can begin a name in C."""
+    if not (isinstance(value, str) and re.fullmatch("[A-Za-z][A-Za-z0-9_]*", value)):
+        raise ValueError(f"{name} must be a letter, then letters, digits or _, not {value!r}")
     return value

@@ -3,5 +3,6 @@
 from nsmfast.analysis._discrepancy import Discrepancy, discrepancy
 from nsmfast.analysis._extreme_value import estimate_lipschitz
 from nsmfast.analysis._plateaus import plateau_threshold
+from nsmfast.analysis._worst_case import WorstCase, worst_case_error
 
-__all__ = ["Discrepancy", "discrepancy", "estimate_lipschitz", "plateau_threshold"]
+__all__ = ["WorstCase", "worst_case_error", "Discrepancy", "discrepancy", "estimate_lipschitz", "plateau_threshold"]

@@ -1,0 +1,292 @@
+#include "nsm.h"
+
+#include <math.h>
+
+#ifdef __FAST_MATH__
+#error "compile this file without -ffast-math, which would void its bounds and its checks"
+#endif
+
+/* One output's settings. Each pair of limits is rounded down, then up. */
+typedef struct {
+    nsm_real noise, shrink, magnitude;
+    nsm_real low[2], high[2];
+} nsm_rule;
+
+/* A Lipschitz constant and its reciprocal. */
+typedef struct {
+    nsm_real slope, run;
+} nsm_cone;
+
+/* The best sample so far. A floor's label is negated, so that both bounds look for a minimum. */
+typedef struct {
+    nsm_real label, distance;
+} nsm_winner;
+
+/* GENERATED */
+
+/* A metric serves NSM_COLUMNS outputs. Each has a channel for its prediction and, if there is a
+ * margin, a later one for its bounds. */
+#define NSM_CHANNELS (NSM_COLUMNS * NSM_SLOPES)
+#define NSM_SAMPLE_SIZE (NSM_WIDTH + NSM_COLUMNS)
+
+typedef struct {
+    nsm_real point[NSM_WIDTH];
+    nsm_winner winners[NSM_CHANNELS][2]; /* the ceiling's and the floor's */
+    const nsm_cone *cones;
+} nsm_search;
+
+static nsm_real nsm_larger(nsm_real a, nsm_real b) { return a > b ? a : b; }
+
+static nsm_real nsm_smaller(nsm_real a, nsm_real b) { return a < b ? a : b; }
+
+static nsm_real nsm_clip(nsm_real value, nsm_real low, nsm_real high)
+{
+    return nsm_smaller(nsm_larger(value, low), high);
+}
+
+/* A product in which an infinite factor times 0 is 0. */
+static nsm_real nsm_times(nsm_real factor, nsm_real value)
+{
+    return value > 0 || value < 0 ? factor * value : 0;
+}
+
+/* Distances. A "measure" is cheap, and is compared with a gate before any root or power is taken:
+ * the sum of squares for p = 2, the sum for p = 1, and otherwise the largest gap. */
+
+#if NSM_NORM == 2
+#define NSM_ACCUMULATE(total, gap) ((total) + (gap) * (gap))
+#elif NSM_NORM == 1
+#define NSM_ACCUMULATE(total, gap) ((total) + NSM_MATH(fabs)(gap))
+#else
+#define NSM_ACCUMULATE(total, gap) nsm_larger(total, NSM_MATH(fabs)(gap))
+#endif
+
+#if NSM_HOLDER
+#define NSM_RAISED(length) NSM_MATH(pow)(length, NSM_EXPONENT)
+#define NSM_LOWERED(distance) NSM_MATH(pow)(distance, 1 / NSM_EXPONENT)
+#else
+#define NSM_RAISED(length) (length)
+#define NSM_LOWERED(distance) (distance)
+#endif
+
+static nsm_real nsm_distance(const nsm_real *point, const nsm_real *sample, nsm_real measure)
+{
+#if NSM_NORM == 2
+    measure = NSM_MATH(sqrt)(measure);
+#elif NSM_NORM == 3
+    nsm_real total = 0; /* relative to the largest gap, no power overflows */
+    for (int j = 0; j < NSM_WIDTH && measure > 0; ++j)
+        total += NSM_MATH(pow)(NSM_MATH(fabs)(point[j] - sample[j]) / measure, NSM_P);
+    measure *= NSM_MATH(pow)(total, 1 / NSM_P);
+#endif
+    (void)point;
+    (void)sample;
+    return NSM_RAISED(measure);
+}
+
+/* The measure beyond which no sample can win, given the least and greatest label of each column. */
+static nsm_real nsm_gate(const nsm_search *search, const nsm_real *ranges)
+{
+    nsm_real reach = 0;
+    for (int channel = 0; channel < NSM_CHANNELS; ++channel) {
+        const nsm_winner *best = search->winners[channel];
+        const nsm_real *range = ranges + 2 * (channel % NSM_COLUMNS);
+        const nsm_real run = search->cones[channel].run;
+        reach = nsm_larger(reach, best[0].distance + nsm_times(run, best[0].label - range[0]));
+        reach = nsm_larger(reach, best[1].distance + nsm_times(run, best[1].label + range[1]));
+    }
+    reach = NSM_LOWERED(reach * (1 + NSM_BLUR)) * (1 + NSM_BLUR);
+    return NSM_NORM == 2 ? reach * reach : reach;
+}
+
+/* Compares by differences, in which a large constant cannot swamp the labels. */
+static int nsm_offer(nsm_winner *best, nsm_real slope, nsm_real label, nsm_real distance)
+{
+    if (!(nsm_times(slope, distance - best->distance) < best->label - label))
+        return 0;
+    best->label = label;
+    best->distance = distance;
+    return 1;
+}
+
+static void nsm_scan(nsm_search *search, const nsm_real *sample, long count, const nsm_real *ranges,
+                     nsm_real gate)
+{
+    const nsm_real *const end = sample + count * NSM_SAMPLE_SIZE;
+    for (; sample != end; sample += NSM_SAMPLE_SIZE) {
+        nsm_real measure = 0, distance;
+        int improved = 0;
+        for (int j = 0; j < NSM_WIDTH; ++j)
+            measure = NSM_ACCUMULATE(measure, search->point[j] - sample[j]);
+        if (measure > gate)
+            continue;
+        distance = nsm_distance(search->point, sample, measure);
+        for (int channel = 0; channel < NSM_CHANNELS; ++channel) {
+            const nsm_real label = sample[NSM_WIDTH + channel % NSM_COLUMNS];
+            const nsm_real slope = search->cones[channel].slope;
+            improved |= nsm_offer(&search->winners[channel][0], slope, label, distance);
+            improved |= nsm_offer(&search->winners[channel][1], slope, -label, distance);
+        }
+        if (improved)
+            gate = nsm_gate(search, ranges);
+    }
+}
+
+#if NSM_DEPTH == 0
+
+static void nsm_find_winners(nsm_search *search, const nsm_real *samples, const nsm_real *ranges)
+{
+    nsm_scan(search, samples, NSM_SAMPLES, ranges, NSM_INFINITY);
+}
+
+#else
+
+/* The tree is complete: node n, from 1, has the children 2n and 2n + 1, and the leaves share the
+ * samples evenly. A node is its labels' ranges, then the low and high end of each coordinate. */
+#define NSM_LEAVES (1L << NSM_DEPTH)
+#define NSM_NODE_SIZE (2 * NSM_SAMPLE_SIZE)
+
+static nsm_real nsm_measure_to(const nsm_real *point, const nsm_real *node)
+{
+    const nsm_real *ends = node + 2 * NSM_COLUMNS;
+    nsm_real measure = 0;
+    for (int j = 0; j < NSM_WIDTH; ++j) {
+        const nsm_real gap = nsm_clip(point[j], ends[2 * j], ends[2 * j + 1]) - point[j];
+        measure = NSM_ACCUMULATE(measure, gap);
+    }
+    return measure;
+}
+
+static void nsm_find_winners(nsm_search *search, const nsm_real *samples, const nsm_real *nodes)
+{
+    long waiting[NSM_DEPTH + 1];
+    nsm_real measures[NSM_DEPTH + 1];
+    int top = 0;
+    waiting[0] = 1;
+    measures[0] = 0;
+    while (top >= 0) {
+        const long index = waiting[top];
+        const nsm_real *node = nodes + (index - 1) * NSM_NODE_SIZE;
+        const nsm_real gate = nsm_gate(search, node);
+        if (measures[top--] > gate)
+            continue;
+        if (index >= NSM_LEAVES) {
+            const long leaf = index - NSM_LEAVES, longer = NSM_SAMPLES % NSM_LEAVES;
+            const long first = leaf * (NSM_SAMPLES / NSM_LEAVES) + (leaf < longer ? leaf : longer);
+            const long count = NSM_SAMPLES / NSM_LEAVES + (leaf < longer);
+            nsm_scan(search, samples + first * NSM_SAMPLE_SIZE, count, node, gate);
+        } else {
+            const nsm_real *children = nodes + (2 * index - 1) * NSM_NODE_SIZE;
+            const nsm_real left = nsm_measure_to(search->point, children);
+            const nsm_real right = nsm_measure_to(search->point, children + NSM_NODE_SIZE);
+            const int nearer = right < left;
+            waiting[++top] = 2 * index + !nearer;
+            measures[top] = nearer ? left : right;
+            waiting[++top] = 2 * index + nearer;
+            measures[top] = nearer ? right : left;
+        }
+    }
+}
+
+#endif
+
+#if NSM_MIXED || NSM_BASELINE || NSM_WIDENED
+static nsm_real nsm_dot(const nsm_real *factors, const nsm_real *values)
+{
+    nsm_real total = 0;
+    for (int j = 0; j < NSM_INPUTS; ++j)
+        total += factors[j] * values[j];
+    return total;
+}
+#endif
+
+/* The input, less the origin, and where rounding is allowed for, the size of each entry. */
+typedef struct {
+    nsm_real centred[NSM_INPUTS];
+    nsm_real sizes[NSM_WIDENED ? NSM_INPUTS : 1];
+} nsm_input;
+
+/* How far a bound lies from its sample's label. Where widened, this is at least the exact value,
+ * so the bound holds whichever sample the search found. */
+static nsm_real nsm_rise(const nsm_input *input, int output, nsm_real slope, nsm_real distance)
+{
+#if NSM_WIDENED
+    const nsm_real *moved = nsm_position_errors + output / NSM_COLUMNS * (NSM_INPUTS + 1);
+    const nsm_real *shifted = nsm_value_errors + output * (NSM_INPUTS + 1);
+    const nsm_real length = NSM_LOWERED(distance * (1 + NSM_BLUR)) * (1 + NSM_BLUR);
+    distance = NSM_RAISED(length + nsm_dot(moved, input->sizes) + moved[NSM_INPUTS]);
+    return nsm_times(slope, distance) * (1 + NSM_BLUR) + nsm_rules[output].noise +
+           (nsm_dot(shifted, input->sizes) + shifted[NSM_INPUTS]);
+#else
+    (void)input;
+    return nsm_times(slope, distance) + nsm_rules[output].noise;
+#endif
+}
+
+/* Writes the prediction, the floor and the ceiling of one output. */
+static void nsm_finish(const nsm_search *search, const nsm_input *input, int output, nsm_real *band)
+{
+    const nsm_rule *rule = nsm_rules + output;
+    const int column = output % NSM_COLUMNS, channel = column + NSM_CHANNELS - NSM_COLUMNS;
+    const nsm_winner *pair = search->winners[column], *bounds = search->winners[channel];
+    const nsm_real low = pair[0].label, high = -pair[1].label, slope = search->cones[channel].slope;
+    const nsm_real tilt = nsm_times(search->cones[column].slope, pair[0].distance - pair[1].distance);
+    const nsm_real up = nsm_rise(input, output, slope, bounds[0].distance);
+    const nsm_real down = nsm_rise(input, output, slope, bounds[1].distance);
+    nsm_real upper = bounds[0].label + up, lower = -bounds[1].label - down, baseline = 0;
+    nsm_real middle = nsm_clip((low + high + tilt) / 2, nsm_smaller(low, high), nsm_larger(low, high));
+    if (lower - upper <= 2 * NSM_BLUR * (rule->magnitude + up + down)) { /* crossed by rounding */
+        lower = nsm_smaller(lower, middle);
+        upper = nsm_larger(upper, middle);
+    }
+    if (rule->shrink < 1)
+        middle = nsm_clip(rule->shrink * middle, lower, upper);
+#if NSM_BASELINE
+    {
+        const nsm_real *plane = nsm_planes + output * (NSM_INPUTS + 3), *rest = plane + NSM_INPUTS;
+        baseline = nsm_clip(nsm_dot(plane, input->centred) + rest[0], rest[1], rest[2]);
+    }
+#endif
+    band[0] = nsm_clip(middle + baseline, rule->low[1], rule->high[0]);
+    band[1] = nsm_clip(lower + baseline, rule->low[0], rule->high[0]);
+    band[2] = nsm_clip(upper + baseline, rule->low[1], rule->high[1]);
+}
+
+int nsm_evaluate(const nsm_real *x, nsm_real *prediction, nsm_real *lower, nsm_real *upper)
+{
+    nsm_input input;
+    nsm_search search;
+    for (int j = 0; j < NSM_INPUTS; ++j) {
+        if (!(NSM_MATH(fabs)(x[j]) <= NSM_LARGEST_INPUT))
+            return 1;
+        input.centred[j] = x[j] - nsm_origin[j];
+        input.sizes[NSM_WIDENED ? j : 0] = NSM_MATH(fabs)(input.centred[j]);
+    }
+    for (int metric = 0; metric < NSM_OUTPUTS / NSM_COLUMNS; ++metric) {
+        for (int i = 0; i < NSM_WIDTH; ++i) {
+#if NSM_MIXED
+            search.point[i] = nsm_dot(nsm_weights + (metric * NSM_WIDTH + i) * NSM_INPUTS, input.centred);
+#else
+            search.point[i] = nsm_weights[i] * input.centred[i];
+#endif
+        }
+        for (int channel = 0; channel < NSM_CHANNELS; ++channel) {
+            const nsm_winner none = {NSM_BEYOND, NSM_BEYOND};
+            search.winners[channel][0] = search.winners[channel][1] = none;
+        }
+        search.cones = nsm_cones + metric * NSM_CHANNELS;
+        nsm_find_winners(&search, nsm_samples + metric * NSM_SAMPLES * NSM_SAMPLE_SIZE,
+                         nsm_nodes + metric * NSM_NODES_SIZE);
+        for (int output = metric * NSM_COLUMNS; output < (metric + 1) * NSM_COLUMNS; ++output) {
+            nsm_real band[3];
+            nsm_finish(&search, &input, output, band);
+            if (prediction)
+                prediction[output] = band[0];
+            if (lower)
+                lower[output] = band[1];
+            if (upper)
+                upper[output] = band[2];
+        }
+    }
+    return 0;
+}

@@ -1,0 +1,46 @@
+"""Builds exported models for this machine, and calls them."""
+
+import ctypes
+import os
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+
+from nsmfast.export import to_c
+
+STRICT = ["-Wall", "-Wextra", "-pedantic", "-Werror", "-Wshadow", "-Wdouble-promotion"]
+STRICT += ["-Wconversion", "-O2"]
+
+
+def run(program, *arguments):
+    if not shutil.which(program):
+        pytest.skip(f"{program} is not installed")
+    done = subprocess.run([program, *map(str, arguments)], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+class Compiled:
+    """An exported model as a shared library. NSMFAST_CFLAGS adds flags, such as sanitizers."""
+
+    def __init__(self, model, folder, dtype="float64", compiler="gcc", flags=(), **options):
+        if os.name == "nt":
+            pytest.skip("builds a shared library in the Unix way")
+        folder = folder / str(len(list(folder.iterdir())))
+        self.export = to_c(model, folder, dtype=dtype, **options)
+        flags = [*STRICT, *flags, *os.environ.get("NSMFAST_CFLAGS", "").split()]
+        library = folder / "model.so"
+        run(compiler, "-std=c99", *flags, "-shared", "-fPIC", self.export.source, "-o", library, "-lm")
+        self.function = ctypes.CDLL(str(library)).nsm_evaluate
+        self.function.argtypes = [ctypes.c_void_p] * 4
+        self.dtype, self.shape = dtype, model.y.shape[1:]
+
+    def __call__(self, Q):
+        """The prediction, the floor and the ceiling."""
+        points = np.array(Q, self.dtype, order="C").reshape(len(Q), -1)
+        answers = np.empty((len(Q), 3, *(self.shape or (1,))), self.dtype)
+        for point, answer in zip(points, answers, strict=True):
+            assert self.function(point.ctypes.data, *(row.ctypes.data for row in answer)) == 0
+        return answers.swapaxes(0, 1).reshape(3, len(Q), *self.shape).astype(float)
