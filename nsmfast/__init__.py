@@ -31,8 +31,10 @@ __all__ = [
     "FitReport",
     "LipschitzCurve",
     "Result",
+    "SmoothNSM",
     "SuspectRowsWarning",
     "analysis",
+    "export",
     "fit",
     "lipschitz_curve",
     "load",
@@ -42,8 +44,6 @@ __all__ = [
     "smallest_noise",
     "steepest_pair",
     "thin",
-    "export",
-    "SmoothNSM",
 ]
 
 

@@ -32,7 +32,17 @@ class Compiled:
         self.export = to_c(model, folder, dtype=dtype, **options)
         flags = [*STRICT, *flags, *os.environ.get("NSMFAST_CFLAGS", "").split()]
         library = folder / "model.so"
-        run(compiler, "-std=c99", *flags, "-shared", "-fPIC", self.export.source, "-o", library, "-lm")
+        run(
+            compiler,
+            "-std=c99",
+            *flags,
+            "-shared",
+            "-fPIC",
+            self.export.source,
+            "-o",
+            library,
+            "-lm",
+        )
         self.function = ctypes.CDLL(str(library)).nsm_evaluate
         self.function.argtypes = [ctypes.c_void_p] * 4
         self.dtype, self.shape = dtype, model.y.shape[1:]

@@ -64,7 +64,7 @@ def test_the_pool_does_not_change_the_greedy_order(random, monkeypatch):
     while len(kept) < 60:
         ceiling, floor = (y + rises)[:, kept].min(axis=1), (y - rises)[:, kept].max(axis=1)
         kept.append(np.maximum(ceiling - y, y - floor).argmax())
-    assert (thin(NSM(X, y, 2), 60)[0].X == X[np.sort(kept)]).all()
+    assert (X[np.sort(kept)] == thin(NSM(X, y, 2), 60)[0].X).all()
 
 
 def test_thin_at_the_edges():

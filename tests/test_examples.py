@@ -8,6 +8,7 @@ import runpy
 import sys
 from pathlib import Path
 
+import cortex_m
 import pytest
 
 import nsmfast
@@ -46,6 +47,21 @@ def test_silverbox(data_folder, run_example):
     assert "L =  3: error 3.745502 mV, mean width 38.211031 mV, 100.0% inside" in printed
     assert "L =  5: error 4.908047 mV, mean width 74.963034 mV" in printed
     assert "L = 10: error 5.957025 mV, mean width 158.791015 mV" in printed
+
+
+@pytest.mark.skipif(not cortex_m.available(), reason="no Arm compiler or emulator")
+def test_embedded_mpc(run_example):
+    printed, names = run_example("embedded_mpc.py")
+    assert "certified" in printed and "OSQP" in printed
+    assert names["observed"] <= names["certified"] and names["excess"].max() <= 0.005
+    assert abs(names["board"][:, -1]).max() < 1e-3 and abs(names["board"][..., 2]).max() <= 1
+
+
+def test_pendulum_mpc(run_example):
+    _, names = run_example("pendulum_mpc.py")
+    assert names["costs"]["true model"] == pytest.approx(77.97, abs=0.005)
+    assert names["costs"]["learned model"] == pytest.approx(77.97, rel=0.01)
+    assert names["converged"]["learned model"] == 30
 
 
 def test_docstrings():

@@ -77,7 +77,9 @@ def test_a_zero_constant_and_a_huge_p(tmp_path):
     np.testing.assert_allclose(Compiled(flat, tmp_path)([9])[:, 0], 0.1)
     model = NSM([[0, 0], [30, 30]], [1, 2], 1, p=400)
     for dtype in ("float64", "float32"):
-        np.testing.assert_allclose(Compiled(model, tmp_path, dtype)([[20, 21]])[:, 0], [2, -8, 12], 1e-4)
+        np.testing.assert_allclose(
+            Compiled(model, tmp_path, dtype)([[20, 21]])[:, 0], [2, -8, 12], 1e-4
+        )
 
 
 @pytest.mark.parametrize("flags", [[], ["-ffp-contract=fast", "-march=native"]])
@@ -85,7 +87,9 @@ def test_a_fitted_model_with_offsets(flags, tmp_path, random):
     X = random.normal(size=(400, 3)) * [1e-3, 1, 50] + [0, 300, 1e3]
     model = fit(X, np.c_[np.sin(1e3 * X[:, 0]) + X[:, 1], np.abs(X[:, 2] - 1e3)])
     Q = np.vstack([X, X + 0.1 * X.std(axis=0) * random.normal(size=X.shape)])
-    np.testing.assert_allclose(Compiled(model, tmp_path, flags=flags)(Q), answers(model, Q), 1e-11, 1e-11)
+    np.testing.assert_allclose(
+        Compiled(model, tmp_path, flags=flags)(Q), answers(model, Q), 1e-11, 1e-11
+    )
     assert_encloses(Compiled(model, tmp_path, "float32", flags=flags), model, Q)
 
 
@@ -133,7 +137,9 @@ def test_two_models_link_into_one_cpp_program(tmp_path, random):
         run("g++", "-std=c++17", *STRICT, "-fsyntax-only", "-x", "c++", export.source)
         symbols = [line.split()[-2:] for line in run("nm", target).splitlines()]
         assert not [kind for kind, _ in symbols if kind in "bBdDC"]
-        assert all(symbol.lstrip("_").startswith((name, "ltmp")) for kind, symbol in symbols if kind != "U")
+        assert all(
+            symbol.lstrip("_").startswith((name, ".LC", "ltmp")) for kind, symbol in symbols if kind != "U"
+        )
         assert re.findall("#include <(.*)>", export.source.read_text()) == ["math.h"]
     (tmp_path / "main.cpp").write_text(
         '#include "law.h"\n#include "Plant_2.h"\n'

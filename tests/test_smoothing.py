@@ -53,7 +53,9 @@ def test_casadi_agrees_and_its_derivatives_are_those_of_the_values(seed):
         np.testing.assert_allclose(ours, gradient[:, 0], atol=1e-8)
         np.testing.assert_allclose(ours, (ahead - behind) / 2e-8, atol=1e-4)
         ahead, behind = (np.array(function((q + s * moves).T)[0]) for s in (1, -1))
-        np.testing.assert_allclose(hessian, (ahead - behind) / 2e-8, atol=1e-3 * (1 + abs(hessian).max()))
+        np.testing.assert_allclose(
+            hessian, (ahead - behind) / 2e-8, atol=1e-3 * (1 + abs(hessian).max())
+        )
 
 
 @pytest.mark.parametrize("p", [*NORMS, 400])
@@ -63,7 +65,9 @@ def test_second_derivatives_are_continuous_through_every_kink(p):
     model = NSM([[1, 1], [-1, -1]], [2, 0], 1, p=p, baseline=law, shrink=0.5, limits=(0, 9))
     function = derivatives(model.smoothed(1))
     for kink in ([0, 0], [1, 1], [1, 0]):
-        at, *beside = (np.array(function(kink + h * np.array([1, 0.3]))[1]) for h in (0, 1e-9, -1e-9))
+        at, *beside = (
+            np.array(function(kink + h * np.array([1, 0.3]))[1]) for h in (0, 1e-9, -1e-9)
+        )
         np.testing.assert_allclose(beside, [at, at], atol=1e-4)
 
 
@@ -80,7 +84,9 @@ def test_a_tiny_tolerance_does_not_overflow(random):
     smooth = model.smoothed(1e-100)
     np.testing.assert_allclose(band(smooth, Q), band(model, Q), atol=1e-12)
     np.testing.assert_allclose(smooth.gradient(Q), model.gradient(Q), atol=1e-9)
-    assert all(np.isfinite(np.array(part)).all() for part in derivatives(smooth)(np.vstack([X, Q]).T))
+    assert all(
+        np.isfinite(np.array(part)).all() for part in derivatives(smooth)(np.vstack([X, Q]).T)
+    )
 
 
 def test_shapes_saving_and_pickling(tmp_path):

@@ -5,4 +5,11 @@ from nsmfast.analysis._extreme_value import estimate_lipschitz
 from nsmfast.analysis._plateaus import plateau_threshold
 from nsmfast.analysis._worst_case import WorstCase, worst_case_error
 
-__all__ = ["WorstCase", "worst_case_error", "Discrepancy", "discrepancy", "estimate_lipschitz", "plateau_threshold"]
+__all__ = [
+    "Discrepancy",
+    "WorstCase",
+    "discrepancy",
+    "estimate_lipschitz",
+    "plateau_threshold",
+    "worst_case_error",
+]

@@ -18,8 +18,13 @@ from nsmfast._validation import Floats, Names, as_choice, as_identifier
 from nsmfast.export._rounding import Allowance
 from nsmfast.export._tables import Frame, arranged, tree_depth
 
-BANNER = "/* A Nonlinear Set Membership model, exported by nsmfast. Export it again to change it. */\n"
-CODE_BYTES, FRAME_BYTES = 6144, 512  # above what gcc needs for a Cortex-M; the tests hold it to that
+BANNER = (
+    "/* A Nonlinear Set Membership model, exported by nsmfast. Export it again to change it. */\n"
+)
+CODE_BYTES, FRAME_BYTES = (
+    6144,
+    512,
+)  # above what gcc needs for a Cortex-M; the tests hold it to that
 
 
 @dataclass(frozen=True)
@@ -173,6 +178,8 @@ def _tables(
         cones = np.c_[slopes, 1 / slopes]
     limits = [real.rounded(end, way) for end in settings.limits.T for way in (-np.inf, np.inf)]
     noise, magnitudes = settings.margin * settings.noise, samples.magnitudes.sum(axis=0)
+    if model.check:  # then whatever crosses the bounds is rounding
+        magnitudes = magnitudes + np.inf
     mixed = geometry.weights is not None and geometry.weights.ndim > 1
     tables = {
         "rules": np.column_stack([noise, settings.shrink, settings.margin * magnitudes, *limits]),
@@ -241,7 +248,9 @@ def _definitions(macros: dict[str, Any], tables: dict[str, Floats], real: Real) 
 def _declarations(model: NSM, frame: Frame, real: Real) -> str:
     """Return the header's sizes. No input up to the largest can make anything overflow."""
     gains = 0 if frame.planes is None else np.abs(frame.planes[:, :-3]).sum(axis=1).max()
-    stretch = max(np.abs(frame.matrices).sum(axis=(1, 2)).max() / real.furthest, gains / real.beyond)
+    stretch = max(
+        np.abs(frame.matrices).sum(axis=(1, 2)).max() / real.furthest, gains / real.beyond
+    )
     largest = 1 / max(stretch, 1 / real.beyond)
     if max(np.abs(model.X).max(), np.abs(frame.origin).max()) > largest:
         raise ValueError(f"the columns' scales differ too much for {real.name}; rescale them")
@@ -258,7 +267,7 @@ def _declarations(model: NSM, frame: Frame, real: Real) -> str:
 
 def _names_comment(model: NSM) -> str:
     def listed(names: Names) -> str:
-        # JSON leaves only printable ASCII; without * and ?, nothing ends a comment or is a trigraph.
+        # JSON leaves printable ASCII. Without * and ?, nothing ends a comment or is a trigraph.
         return json.dumps(list(map(str, names))).replace("*", r"\x2a").replace("?", r"\x3f")
 
     named = {"Inputs": model.input_names, "Outputs": model.output_names}

@@ -71,8 +71,10 @@ class Allowance:
             steepest = unseen / blur**geometry.exponent
             if 0 < steepest < frame.slopes[1, output]:
                 points, rows = np.unique(points, return_index=True, axis=0)
-                norm = {"p": geometry.p, "exponent": geometry.exponent, "progress": False}
-                needed = smallest_noise(points, samples.residuals[rows, output], steepest, **norm)
+                labels = samples.residuals[rows, output]
+                needed = smallest_noise(
+                    points, labels, steepest, p=model.p, exponent=model.exponent, progress=False
+                )
                 if needed > model._settings.noise[output] + unseen:
                     raise _refusal("samples with different labels are only a few roundings apart")
 
