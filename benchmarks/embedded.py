@@ -34,12 +34,19 @@ CASES = {
 def write_data(path: Path, law: nsmfast.NSM, mpc: LinearMPC) -> None:
     """Write the arrays that the peers read."""
     residuals = law.y - np.clip(law.X @ law.baseline.gain, -1, 1)
-    arrays = {"X": law.X, "residuals": residuals, "gain": law.baseline.gain, "coupling": mpc.coupling}
+    arrays = {
+        "X": law.X,
+        "residuals": residuals,
+        "gain": law.baseline.gain,
+        "coupling": mpc.coupling,
+    }
     sizes = {"SAMPLES": len(law.X), "HORIZON": len(mpc.coupling), "LIPSCHITZ": f"{law.lipschitz}f"}
     lines = [f"#define {name} {value}" for name, value in sizes.items()]
     for name, array in arrays.items():
         braces = json.dumps(array.tolist()).replace("[", "{").replace("]", "}")
-        lines.append(f"static const float {name}{''.join(f'[{n}]' for n in array.shape)} = {braces};")
+        lines.append(
+            f"static const float {name}{''.join(f'[{n}]' for n in array.shape)} = {braces};"
+        )
     path.write_text("\n".join(lines) + "\n")
 
 
@@ -53,14 +60,27 @@ def contenders(plant: tuple, law: nsmfast.NSM, folder: Path) -> Iterator[tuple[s
     with contextlib.redirect_stdout(io.StringIO()):
         usual.solver.codegen(str(folder / "osqp"), extension_name=None, use_float=True)
     sources = [PEERS / "solver.c", folder / "osqp/workspace.c", *folder.glob("osqp/src/*.c")]
-    yield "OSQP", sources, [f"-I{folder / sub}" for sub in ("", "osqp/inc/public", "osqp/inc/private")]
+    yield (
+        "OSQP",
+        sources,
+        [f"-I{folder / sub}" for sub in ("", "osqp/inc/public", "osqp/inc/private")],
+    )
 
 
 def instructions() -> Table:
     """Count the instructions of a call at random states, in float32."""
     table = Table(
         "Instructions a call on a Cortex-M4, in float32: mean (most)",
-        ["law", "scan", "tree", "obvious loop", "OSQP", "loop ÷ scan", "loop ÷ tree", "OSQP ÷ tree"],
+        [
+            "law",
+            "scan",
+            "tree",
+            "obvious loop",
+            "OSQP",
+            "loop ÷ scan",
+            "loop ÷ tree",
+            "OSQP ÷ tree",
+        ],
     )
     for case, (plant, reach, side) in CASES.items():
         mpc, counts = LinearMPC(*plant), {}
@@ -77,7 +97,10 @@ def instructions() -> Table:
         table.add(
             case,
             *(f"{count.mean():,.0f} ({count.max():,.0f})" for count in counts.values()),
-            *(table.speedup(f"{case}: {a} ÷ {b}", counts[a].mean(), counts[b].mean()) for a, b in pairs),
+            *(
+                table.speedup(f"{case}: {a} ÷ {b}", counts[a].mean(), counts[b].mean())
+                for a, b in pairs
+            ),
         )
     return table
 

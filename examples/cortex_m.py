@@ -44,7 +44,9 @@ def run(core: str, sources: Sequence[Path], numbers: np.ndarray, *options: str) 
         return np.fromfile(Path(folder, "output"), "<f8")
 
 
-def evaluate(core: str, sources: Sequence[Path], Q: np.ndarray, *options: str) -> tuple[np.ndarray, np.ndarray]:
+def evaluate(
+    core: str, sources: Sequence[Path], Q: np.ndarray, *options: str
+) -> tuple[np.ndarray, np.ndarray]:
     """Return an export's prediction, floor and ceiling, (3, M, k), and each call's instructions."""
     rows = run(core, [BOARD / "evaluate.c", *sources], Q, *options).reshape(len(Q), -1)
     return rows[:, :-1].reshape(len(Q), 3, -1).swapaxes(0, 1), rows[:, -1]

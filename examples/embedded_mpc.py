@@ -22,13 +22,17 @@ OUTPUT = Path("output")
 mpc = LinearMPC(*DOUBLE_INTEGRATOR)
 law = mpc.learned(REACH, side=21)
 print(f"{len(law.X)} solves give {law}")
+slope = nsmfast.smallest_lipschitz(law.X, law.y, baseline=law.baseline)
+print(f"the grid alone would suggest L = {slope:.2f}, and a certificate is only as good as its L")
 
 # Without its limits the prediction is the band's midpoint, and clipping can only bring it closer.
 certified = nsmfast.analysis.worst_case_error(law.replace(limits=None), np.c_[-REACH, REACH]).upper
 states = np.random.default_rng(0).uniform(-REACH, REACH, (5000, 2))
 observed = np.abs(law(states) - [mpc(state) for state in states]).max()
 print(f"largest error in u: {observed:.3f} observed at {len(states):,} random states")
-print(f"                    {certified:.3f} certified, if the estimated L = {law.lipschitz:.2f} holds")
+print(
+    f"                    {certified:.3f} certified, if the estimated L = {law.lipschitz:.2f} holds"
+)
 
 usual = LinearMPC(*DOUBLE_INTEGRATOR, accuracy=1e-3)  # OSQP's default
 ours, theirs = (
@@ -42,7 +46,9 @@ if not cortex_m.available():
 for method in ("scan", "tree"):
     export = nsmfast.export.to_c(law, OUTPUT, dtype="float32", method=method)
     counts = cortex_m.evaluate("m4", [export.source], states[:500])[1]
-    print(f"{export}\n    on the M4: {counts.mean():,.0f} instructions, at most {counts.max():,.0f}")
+    print(
+        f"{export}\n    on the M4: {counts.mean():,.0f} instructions, at most {counts.max():,.0f}"
+    )
 
 numbers = np.r_[np.c_[mpc.A, mpc.B].ravel(), np.c_[STARTS, np.full(len(STARTS), STEPS)].ravel()]
 program = [cortex_m.BOARD / "closed_loop.c", export.source]
@@ -69,6 +75,8 @@ for runs, label, style in (
     inputs.plot(runs[0, :21, 2], drawstyle="steps-post", label=label, **style)
 plane.plot(*STARTS.T, "o", color="black", markersize=4)
 plane.set(xlabel="position", ylabel="velocity", title="Five runs over the grid of samples")
-inputs.set(xlabel="step", ylabel="input u", title="From position 5, at rest", xticks=range(0, 21, 5))
+inputs.set(
+    xlabel="step", ylabel="input u", title="From position 5, at rest", xticks=range(0, 21, 5)
+)
 inputs.legend(frameon=False, loc="lower right")
 figure.savefig(OUTPUT / "embedded-mpc.png", dpi=110)

@@ -39,17 +39,25 @@ class LinearMPC:
         self.solver.update(q=self.coupling @ state)
         return float(np.clip(self.solver.solve(raise_error=True).x[0], -1, 1))
 
-    def learned(self, reach: list[float], side: int, safety: float = 1.2) -> nsmfast.NSM:
+    def learned(self, reach: list[float], side: int) -> nsmfast.NSM:
         """Solve on a grid over ±reach, and model what the saturated LQR law leaves over.
 
-        A grid's steepest slope is below the law's own, so L is that times a safety factor.
+        The law is steepest in strips that a grid steps over. So L is estimated from its gradients
+        at random states as well, plus 5%.
         """
+
+        def residual(state: np.ndarray) -> float:
+            return self(state) - np.clip(-self.lqr_gain @ state, -1, 1)
+
+        moves = 1e-3 * np.eye(len(reach))
+        states = np.random.default_rng(1).uniform(-1, 1, (5000, len(reach))) * reach
+        rises = [[residual(x + move) - residual(x) for move in moves] for x in states]
+        steepest = np.linalg.norm(rises, axis=1).max() / 1e-3
         axes = np.meshgrid(*(np.linspace(-end, end, side) for end in reach))
         X = np.stack(axes, axis=-1).reshape(-1, len(reach))
-        u = [self(state) for state in X]
-        law = nsmfast.Affine(-self.lqr_gain, limits=(-1, 1))
-        lipschitz = safety * nsmfast.smallest_lipschitz(X, u, baseline=law)
-        return nsmfast.NSM(X, u, lipschitz, baseline=law, limits=(-1, 1))
+        u, law = [self(x) for x in X], nsmfast.Affine(-self.lqr_gain, limits=(-1, 1))
+        steepest = max(steepest, nsmfast.smallest_lipschitz(X, u, baseline=law))
+        return nsmfast.NSM(X, u, 1.05 * steepest, baseline=law, limits=(-1, 1))
 
 
 DOUBLE_INTEGRATOR = [[1, 0.5], [0, 1]], [0.125, 0.5]

@@ -24,7 +24,9 @@ def true_speed(angle: Any, speed: Any, torque: Any) -> Any:
 
 def stage_cost(angle: Any, speed: Any, torque: Any) -> Any:
     """Return the cost of a step, from its torque and the state after it."""
-    return 10 * (angle - TARGET) ** 2 + 0.1 * speed**2 + 0.01 * (torque - 9.81 * np.sin(TARGET)) ** 2
+    return (
+        10 * (angle - TARGET) ** 2 + 0.1 * speed**2 + 0.01 * (torque - 9.81 * np.sin(TARGET)) ** 2
+    )
 
 
 def control(next_speed: Callable[..., Any]) -> tuple[np.ndarray, list[dict[str, Any]]]:
@@ -33,7 +35,10 @@ def control(next_speed: Callable[..., Any]) -> tuple[np.ndarray, list[dict[str, 
     (angle, speed), cost, defects = casadi.vertsplit(start), 0, []
     for stage in casadi.horzsplit(plan):
         new_angle, new_speed, torque = casadi.vertsplit(stage)
-        defects += [new_speed - next_speed(angle, speed, torque), new_angle - angle - STEP * new_speed]
+        defects += [
+            new_speed - next_speed(angle, speed, torque),
+            new_angle - angle - STEP * new_speed,
+        ]
         angle, speed, cost = new_angle, new_speed, cost + stage_cost(new_angle, new_speed, torque)
     problem = {"x": casadi.vec(plan), "p": start, "f": cost, "g": casadi.vertcat(*defects)}
     quiet = {"print_time": False, "ipopt": {"print_level": 0, "sb": "yes"}}
@@ -58,7 +63,11 @@ angles, torques = figure.subplots(1, 2)
 costs, converged = {}, {}
 for name, model, style in (
     ("true model", true_speed, {"color": "#56B4E9", "linewidth": 4}),
-    ("learned model", lambda *x: learned(casadi.vertcat(*x))[0], {"color": "black", "linewidth": 1}),
+    (
+        "learned model",
+        lambda *x: learned(casadi.vertcat(*x))[0],
+        {"color": "black", "linewidth": 1},
+    ),
 ):
     run, reports = control(model)
     costs[name] = stage_cost(*run[1:].T).sum()

@@ -38,7 +38,12 @@ def test_flash_and_stack_are_as_reported(seed, dtype, level, tmp_path):
     assert {kind for *_, kind in frames} == {"static"}
     assert sum(int(size) for _, size, _ in frames) <= export.stack_bytes
     if dtype == "float32":
-        assert set(run("arm-none-eabi-nm", "-uj", target).split()) <= {"sqrtf", "powf", "memset", "memcpy"}
+        assert set(run("arm-none-eabi-nm", "-uj", target).split()) <= {
+            "sqrtf",
+            "powf",
+            "memset",
+            "memcpy",
+        }
 
 
 def test_the_board_counts_instructions(tmp_path):

@@ -138,7 +138,9 @@ def test_two_models_link_into_one_cpp_program(tmp_path, random):
         symbols = [line.split()[-2:] for line in run("nm", target).splitlines()]
         assert not [kind for kind, _ in symbols if kind in "bBdDC"]
         assert all(
-            symbol.lstrip("_").startswith((name, ".LC", "ltmp")) for kind, symbol in symbols if kind != "U"
+            symbol.lstrip("_").startswith((name, ".LC", "ltmp"))
+            for kind, symbol in symbols
+            if kind != "U"
         )
         assert re.findall("#include <(.*)>", export.source.read_text()) == ["math.h"]
     (tmp_path / "main.cpp").write_text(

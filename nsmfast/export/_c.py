@@ -21,10 +21,8 @@ from nsmfast.export._tables import Frame, arranged, tree_depth
 BANNER = (
     "/* A Nonlinear Set Membership model, exported by nsmfast. Export it again to change it. */\n"
 )
-CODE_BYTES, FRAME_BYTES = (
-    6144,
-    512,
-)  # above what gcc needs for a Cortex-M; the tests hold it to that
+# Allowances, above what gcc needs for a Cortex-M even without optimising.
+CODE_BYTES, FRAME_WORDS = 6144, 160
 
 
 @dataclass(frozen=True)
@@ -152,14 +150,14 @@ def to_c(
     for path, text in paths.items():
         path.write_text(text, "ascii")
     word, inputs = np.dtype(real.dtype).itemsize, len(frame.origin)
-    words = 2 * inputs + width + 4 * macros["COLUMNS"] * macros["SLOPES"]
+    words = FRAME_WORDS + 2 * inputs + width + 4 * macros["COLUMNS"] * macros["SLOPES"]
     header, source = paths
     return CExport(
         header,
         source,
         method,
         flash_bytes=CODE_BYTES + word * sum(table.size for table in tables.values()),
-        stack_bytes=FRAME_BYTES + word * words + (word + 4) * (depth + 1),
+        stack_bytes=word * words + (word + 4) * (depth + 1),
         most_distances=metrics * (size + 2 ** (depth + 1) - 2),
     )
 

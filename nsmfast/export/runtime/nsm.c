@@ -6,6 +6,12 @@
 #error "compile this file without -ffast-math, which would void its bounds and its checks"
 #endif
 
+#if defined(__GNUC__) && __GNUC__ >= 8
+#define NSM_UNROLLED _Pragma("GCC unroll 8")
+#else
+#define NSM_UNROLLED
+#endif
+
 /* One output's settings. Each pair of limits is rounded down, then up. */
 typedef struct {
     nsm_real noise, shrink, magnitude;
@@ -116,6 +122,7 @@ static void nsm_scan(nsm_search *search, const nsm_real *sample, long count, con
     for (; sample != end; sample += NSM_SAMPLE_SIZE) {
         nsm_real measure = 0, distance;
         int improved = 0;
+        NSM_UNROLLED
         for (int j = 0; j < NSM_WIDTH; ++j)
             measure = NSM_ACCUMULATE(measure, search->point[j] - sample[j]);
         if (measure > gate)
@@ -150,6 +157,7 @@ static nsm_real nsm_measure_to(const nsm_real *point, const nsm_real *node)
 {
     const nsm_real *ends = node + 2 * NSM_COLUMNS;
     nsm_real measure = 0;
+    NSM_UNROLLED
     for (int j = 0; j < NSM_WIDTH; ++j) {
         const nsm_real gap = nsm_clip(point[j], ends[2 * j], ends[2 * j + 1]) - point[j];
         measure = NSM_ACCUMULATE(measure, gap);
@@ -230,11 +238,12 @@ static void nsm_finish(const nsm_search *search, const nsm_input *input, int out
     const int column = output % NSM_COLUMNS, channel = column + NSM_CHANNELS - NSM_COLUMNS;
     const nsm_winner *pair = search->winners[column], *bounds = search->winners[channel];
     const nsm_real low = pair[0].label, high = -pair[1].label, slope = search->cones[channel].slope;
-    const nsm_real tilt = nsm_times(search->cones[column].slope, pair[0].distance - pair[1].distance);
+    const nsm_real lead = pair[0].distance - pair[1].distance;
+    const nsm_real mean = (low + high + nsm_times(search->cones[column].slope, lead)) / 2;
     const nsm_real up = nsm_rise(input, output, slope, bounds[0].distance);
     const nsm_real down = nsm_rise(input, output, slope, bounds[1].distance);
     nsm_real upper = bounds[0].label + up, lower = -bounds[1].label - down, baseline = 0;
-    nsm_real middle = nsm_clip((low + high + tilt) / 2, nsm_smaller(low, high), nsm_larger(low, high));
+    nsm_real middle = nsm_clip(mean, nsm_smaller(low, high), nsm_larger(low, high));
     if (lower - upper <= 2 * NSM_BLUR * (rule->magnitude + up + down)) { /* crossed by rounding */
         lower = nsm_smaller(lower, middle);
         upper = nsm_larger(upper, middle);
@@ -265,14 +274,15 @@ int nsm_evaluate(const nsm_real *x, nsm_real *prediction, nsm_real *lower, nsm_r
     for (int metric = 0; metric < NSM_OUTPUTS / NSM_COLUMNS; ++metric) {
         for (int i = 0; i < NSM_WIDTH; ++i) {
 #if NSM_MIXED
-            search.point[i] = nsm_dot(nsm_weights + (metric * NSM_WIDTH + i) * NSM_INPUTS, input.centred);
+            const nsm_real *row = nsm_weights + (metric * NSM_WIDTH + i) * NSM_INPUTS;
+            search.point[i] = nsm_dot(row, input.centred);
 #else
             search.point[i] = nsm_weights[i] * input.centred[i];
 #endif
         }
         for (int channel = 0; channel < NSM_CHANNELS; ++channel) {
-            const nsm_winner none = {NSM_BEYOND, NSM_BEYOND};
-            search.winners[channel][0] = search.winners[channel][1] = none;
+            nsm_winner *pair = search.winners[channel];
+            pair[0].label = pair[0].distance = pair[1].label = pair[1].distance = NSM_BEYOND;
         }
         search.cones = nsm_cones + metric * NSM_CHANNELS;
         nsm_find_winners(&search, nsm_samples + metric * NSM_SAMPLES * NSM_SAMPLE_SIZE,
