@@ -20,7 +20,8 @@ if WINDOWS:
 else:
     FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-wrapv"]
     FLAGS += ["-Wno-unused-function"]  # Cython emits every specialisation of a fused function
-    WIDER_SETS = {"avx2": ["-mavx2", "-mfma"], "avx512": ["-mavx512f", "-mavx512dq", "-mfma"]}
+    WIDER_SETS = {"avx2": ["-mavx2", "-mfma", "-mbmi", "-mbmi2"]}
+    WIDER_SETS["avx512"] = [*WIDER_SETS["avx2"], "-mavx512f", "-mavx512dq"]
     OPENMP_COMPILE, OPENMP_LINK = ["-fopenmp"], ["-fopenmp"]
 if PLATFORM.startswith("macosx"):
     OPENMP_COMPILE, OPENMP_LINK = ["-Xpreprocessor", "-fopenmp"], ["-lomp"]

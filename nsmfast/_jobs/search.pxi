@@ -55,17 +55,23 @@ cdef Py_ssize_t tile_size(const Plan* plan, Py_ssize_t searches, int threads) no
     return <Py_ssize_t>max(1.0, min(<double>TILE, 2.5e8 / worst, <double>searches / threads))
 
 
-# Scratch memory holds a Navigator, zero at first, then the searches, then each one's own room.
+# Scratch memory holds a Navigator, zero at first, then the searches, the scan's sieve, and each
+# search's own room.
 cdef inline Search* searches_in(char* scratch) noexcept nogil:
     return <Search*>(scratch + sizeof(Navigator))
+
+
+cdef inline size_t sieve_offset(Py_ssize_t count) noexcept nogil:
+    return whole_lines(sizeof(Navigator) + count * sizeof(Search))
 
 
 cdef inline size_t scratch_size(
     const Plan* plan, Py_ssize_t count, Py_ssize_t rooms
 ) noexcept nogil:
+    cdef size_t sieve = sieve_size(&plan.samples.metric) if count >= FEWEST_SIFTED else 0
     cdef size_t room = plan.samples.height * frame_size(plan.goal_count) * sizeof(double)
     room += plan.goal_count * sizeof(Goal) + plan.state_size
-    return whole_lines(sizeof(Navigator) + count * sizeof(Search)) + rooms * whole_lines(room)
+    return sieve_offset(count) + whole_lines(sieve) + rooms * whole_lines(room)
 
 
 cdef inline Search* open_search(
@@ -104,25 +110,24 @@ cdef double search_trees(const Samples* samples, Search* searches, Py_ssize_t co
 
 
 cdef void scan_share(
-    const Samples* samples, Search* searches, Py_ssize_t count, Py_ssize_t share, Py_ssize_t shares
+    const Samples* samples, Search* searches, Py_ssize_t count, Py_ssize_t share, Py_ssize_t shares,
+    char* sieve,
 ) noexcept nogil:
     """Scan one of several equal shares of the samples."""
-    cdef Py_ssize_t s, nodes, q = 0
-    while q < count:
-        for s in range(samples.segment_count):
-            nodes = groups_of(LANES, samples.segments[s].leaf_count)
-            kernels.scan(
-                &samples.metric, samples.segments + s, searches + q,
-                min(count - q, <Py_ssize_t>SCAN_TILE),
-                nodes * share // shares, nodes * (share + 1) // shares,
-            )
-        q += SCAN_TILE
+    cdef Py_ssize_t s, nodes
+    for s in range(samples.segment_count):
+        nodes = groups_of(LANES, samples.segments[s].leaf_count)
+        kernels.scan(
+            &samples.metric, samples.segments + s, searches, count,
+            nodes * share // shares, nodes * (share + 1) // shares, sieve,
+        )
 
 
 cdef void navigate(const Plan* plan, char* scratch, Py_ssize_t count) noexcept nogil:
     """Use the tree while it saves time, and now and then see whether it would again."""
     cdef Navigator* navigator = <Navigator*>scratch
     cdef Search* searches = searches_in(scratch)
+    cdef char* sieve = scratch + sieve_offset(count)
     cdef Py_ssize_t size
     cdef double steps
     if not navigator.started:
@@ -131,7 +136,7 @@ cdef void navigate(const Plan* plan, char* scratch, Py_ssize_t count) noexcept n
     while count:
         if navigator.scans_due > 0:
             size = count
-            scan_share(plan.samples, searches, size, 0, 1)
+            scan_share(plan.samples, searches, size, 0, 1, sieve)
             navigator.scans_due -= size
         else:
             size = min(count, <Py_ssize_t>(4 + 16 * navigator.credit))
@@ -151,7 +156,7 @@ cdef inline void locate(
     cdef Search* searches = searches_in(scratch)
     cdef Py_ssize_t q, g
     if method == SCAN:
-        scan_share(plan.samples, searches, count, share, shares)
+        scan_share(plan.samples, searches, count, share, shares, scratch + sieve_offset(count))
     elif method == TREE:
         search_trees(plan.samples, searches, count)
     else:

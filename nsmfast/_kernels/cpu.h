@@ -12,11 +12,12 @@ static int nsm_supports(int leaf7_bits, unsigned saved_registers) {
     __cpuidex(words, 7, 0);
     return (words[1] & leaf7_bits) == leaf7_bits && (_xgetbv(0) & saved_registers) == saved_registers;
 }
-#define nsm_has_avx2() nsm_supports(1 << 5, 0x06)
+#define nsm_has_avx2() nsm_supports((1 << 3) | (1 << 5) | (1 << 8), 0x06)
 #define nsm_has_avx512() nsm_supports((1 << 16) | (1 << 17), 0xe6)
 #elif defined(__x86_64__)
-#define nsm_has_avx2() (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
-#define nsm_has_avx512() (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq"))
+#define NSM_CPU __builtin_cpu_supports
+#define nsm_has_avx2() (NSM_CPU("avx2") && NSM_CPU("fma") && NSM_CPU("bmi") && NSM_CPU("bmi2"))
+#define nsm_has_avx512() (nsm_has_avx2() && NSM_CPU("avx512f") && NSM_CPU("avx512dq"))
 #else
 #define nsm_has_avx2() 0
 #define nsm_has_avx512() 0

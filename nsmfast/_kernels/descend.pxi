@@ -64,50 +64,54 @@ cdef inline Py_ssize_t take_next_child(Search* search) noexcept nogil:
 cdef void descend_with(
     norm* policy, const Metric* metric, const Segment* segment, Search* searches, Py_ssize_t count
 ) noexcept nogil:
-    cdef Search* active[TILE]
-    cdef Search* at_node[TILE]
-    cdef Search* at_leaf[TILE]
+    # Sets of searches are bits. Lists would need stores to addresses that are known only late, and
+    # each would hold up the loads of the next search.
+    cdef uint64_t active = ~<uint64_t>0 >> 64 - count, at_node = active, at_leaf = 0, rest
     cdef const double* leaves[TILE]
+    cdef Py_ssize_t lanes[TILE]
     cdef Search* search
-    cdef Py_ssize_t q, lane, child, remaining, node_count = count, leaf_count = 0
-    cdef Py_ssize_t exhausted, entered, goes_down
+    cdef Py_ssize_t q, child
+    cdef uint64_t exhausted, entered, goes_down
     for q in range(count):
-        active[q] = at_node[q] = searches + q
         searches[q].level, searches[q].index = segment.height - 1, 0
         set_gates(metric, searches + q)
-    while count or leaf_count:
-        for q in range(node_count):
-            open_node(policy, metric, segment, at_node[q])
-        remaining = 0
-        for q in range(leaf_count):
-            at_leaf[remaining], leaves[remaining] = at_leaf[q], leaves[q]
-            remaining += screen(policy, metric, at_leaf[q], leaves[q]) != 0
-        for q in range(remaining):
-            visit_leaf(policy, metric, at_leaf[q], leaves[q])
-        for q in range(remaining):
-            set_gates(metric, at_leaf[q])
-        node_count = leaf_count = remaining = 0
-        for q in range(count):
-            search = active[q]
-            lane = take_next_child(search)
-            entered = lane < LANES
+    while active | at_leaf:
+        while at_node:
+            open_node(policy, metric, segment, searches + pop_lowest(&at_node))
+        rest = 0
+        while at_leaf:
+            q = pop_lowest(&at_leaf)
+            rest |= <uint64_t>(screen(policy, metric, searches + q, leaves[q]) != 0) << q
+        at_leaf = rest
+        while rest:
+            q = pop_lowest(&rest)
+            visit_leaf(policy, metric, searches + q, leaves[q])
+        while at_leaf:
+            set_gates(metric, searches + pop_lowest(&at_leaf))
+        rest = active
+        while rest:
+            q = pop_lowest(&rest)
+            lanes[q] = take_next_child(searches + q)
+        rest = active
+        while rest:
+            q = pop_lowest(&rest)
+            search = searches + q
+            entered = lanes[q] < LANES
             if search.tied:
                 entered = entered and wins_a_tie(
-                    metric, search, node_of(metric, segment, search) + lane,
-                    frame_of(search) + lane,
+                    metric, search, node_of(metric, segment, search) + lanes[q],
+                    frame_of(search) + lanes[q],
                 )
-            child = search.index * LANES + lane
+            child = search.index * LANES + lanes[q]
             goes_down = entered & (search.level > 0)
             exhausted = ((<Choice*>frame_of(search)).untaken == 0) & (1 - goes_down)
-            at_leaf[leaf_count] = at_node[node_count] = active[remaining] = search
-            leaves[leaf_count] = segment.leaves + child * leaf_size(metric)
-            leaf_count += entered - goes_down
-            node_count += goes_down
+            leaves[q] = segment.leaves + child * leaf_size(metric)
+            at_leaf |= (entered - goes_down) << q
+            at_node |= goes_down << q
             search.index = (search.index >> 3 * exhausted) + goes_down * (child - search.index)
             search.level += exhausted - goes_down
             search.steps += entered
-            remaining += search.level < segment.height
-        count = remaining
+            active ^= <uint64_t>(search.level == segment.height) << q
 
 
 cdef void descend(

@@ -12,8 +12,8 @@ cdef enum:
     LANES = 8
     LEAF = 32  # samples in a leaf
     VECTORS = 4  # LEAF / LANES
-    TILE = 48  # the most searches that go through a tree together
-    SCAN_TILE = 32  # and through a scan
+    TILE = 48  # the most searches that go through the samples together; a multiple of 16, up to 64
+    FEWEST_SIFTED = 6  # searches that make the sieve worth its set-up
     MOST_LEVELS = 20
 
 cdef enum Norm:
@@ -102,7 +102,7 @@ cdef struct Search:
 
 cdef struct Kernels:
     void (*scan)(
-        const Metric*, const Segment*, Search*, Py_ssize_t, Py_ssize_t, Py_ssize_t
+        const Metric*, const Segment*, Search*, Py_ssize_t, Py_ssize_t, Py_ssize_t, char*
     ) noexcept nogil
     void (*descend)(const Metric*, const Segment*, Search*, Py_ssize_t) noexcept nogil
     double slowness  # of the scan, relative to AVX-512's
@@ -128,6 +128,11 @@ cdef inline Py_ssize_t node_size(const Metric* metric) noexcept nogil:
 cdef inline Py_ssize_t frame_size(Py_ssize_t goal_count) noexcept nogil:
     """The doubles that a tree search keeps for each level."""
     return (2 + goal_count) * LANES
+
+
+cdef inline size_t sieve_size(const Metric* metric) noexcept nogil:
+    """The bytes that a scan needs for its sieve."""
+    return (metric.inputs + 1) * ((LEAF + TILE) * sizeof(float) + sizeof(double))
 
 
 cdef inline Py_ssize_t groups_of(Py_ssize_t size, Py_ssize_t count) noexcept nogil:

@@ -1,4 +1,4 @@
-/* Eight doubles as one value, on each instruction set. No algorithm lives here. */
+/* Eight doubles, or sixteen floats, as one value, on each instruction set. No algorithm lives here. */
 #ifndef NSM_SIMD_H
 #define NSM_SIMD_H
 
@@ -13,14 +13,19 @@ NSM_INLINE int lowest_bit(uint64_t bits) { unsigned long at; _BitScanForward64(&
 #define NSM_INLINE static inline __attribute__((always_inline))
 NSM_INLINE int lowest_bit(uint64_t bits) { return __builtin_ctzll(bits); }
 #endif
+NSM_INLINE int pop_lowest(uint64_t *bits) { int at = lowest_bit(*bits); *bits &= *bits - 1; return at; }
 
 /* A part is one register. Where its first operand is NaN, min or max returns the second. */
 #if defined(NSM_AVX512)
 #include <immintrin.h>
 typedef __m512d part;
 #define PARTS 1
-#define QUERIES_PER_LOAD 4
 #define X86(name) _mm512_##name##_pd
+typedef __m512 float_part;
+#define FLOATS(name) _mm512_##name##_ps
+#define FLOATS_FMA _mm512_fmadd_ps
+#define FLOATS_AT_MOST(a, b) _mm512_cmp_ps_mask(a, b, _CMP_LE_OQ)
+#define PART_STORE_FLOATS(to, a) _mm256_storeu_ps(to, _mm512_cvtpd_ps(a))
 #define PART_FMA(a, b, c) _mm512_fmadd_pd(a, b, c)
 #define PART_AT_MOST(a, b) _mm512_cmp_pd_mask(a, b, _CMP_LE_OQ)
 #define PART_PICK(a, b, x, y) _mm512_mask_blend_pd(PART_AT_MOST(a, b), y, x)
@@ -32,8 +37,12 @@ NSM_INLINE double part_least(part a) { return _mm512_reduce_min_pd(a); }
 #include <immintrin.h>
 typedef __m256d part;
 #define PARTS 2
-#define QUERIES_PER_LOAD 1
 #define X86(name) _mm256_##name##_pd
+typedef __m256 float_part;
+#define FLOATS(name) _mm256_##name##_ps
+#define FLOATS_FMA _mm256_fmadd_ps
+#define FLOATS_AT_MOST(a, b) _mm256_movemask_ps(_mm256_cmp_ps(a, b, _CMP_LE_OQ))
+#define PART_STORE_FLOATS(to, a) _mm_storeu_ps(to, _mm256_cvtpd_ps(a))
 #define PART_FMA(a, b, c) _mm256_fmadd_pd(a, b, c)
 #define PART_AT_MOST(a, b) _mm256_movemask_pd(_mm256_cmp_pd(a, b, _CMP_LE_OQ))
 #define PART_PICK(a, b, x, y) _mm256_blendv_pd(y, x, _mm256_cmp_pd(a, b, _CMP_LE_OQ))
@@ -48,8 +57,12 @@ NSM_INLINE double part_least(part a) {
 #include <emmintrin.h>
 typedef __m128d part;
 #define PARTS 4
-#define QUERIES_PER_LOAD 1
 #define X86(name) _mm_##name##_pd
+typedef __m128 float_part;
+#define FLOATS(name) _mm_##name##_ps
+#define FLOATS_FMA(a, b, c) _mm_add_ps(_mm_mul_ps(a, b), c)
+#define FLOATS_AT_MOST(a, b) _mm_movemask_ps(_mm_cmple_ps(a, b))
+#define PART_STORE_FLOATS(to, a) _mm_storel_pi((__m64 *)(to), _mm_cvtpd_ps(a))
 #define PART_FMA(a, b, c) _mm_add_pd(_mm_mul_pd(a, b), c)
 #define PART_AT_MOST(a, b) _mm_movemask_pd(_mm_cmple_pd(a, b))
 #define PART_PICK(a, b, x, y) _mm_or_pd(_mm_and_pd(_mm_cmple_pd(a, b), x), _mm_andnot_pd(_mm_cmple_pd(a, b), y))
@@ -61,7 +74,6 @@ NSM_INLINE double part_least(part a) { return _mm_cvtsd_f64(_mm_min_sd(a, _mm_un
 #include <arm_neon.h>
 typedef float64x2_t part;
 #define PARTS 4
-#define QUERIES_PER_LOAD 1
 #define BITS(a) vreinterpretq_u64_f64(a)
 #define PART_LOAD vld1q_f64
 #define PART_STORE vst1q_f64
@@ -82,6 +94,15 @@ typedef float64x2_t part;
 #define PART_UP(a) vreinterpretq_f64_u64(vshlq_n_u64(BITS(a), 52))
 #define PART_DOWN(a) vreinterpretq_f64_u64(vshrq_n_u64(BITS(a), 52))
 NSM_INLINE double part_least(part a) { return vminvq_f64(a); }
+typedef float32x4_t float_part;
+static const uint32_t NSM_LANE_BITS[4] = {1, 2, 4, 8};
+#define FLOATS(name) v##name##q_f32
+#define FLOATS_LOAD vld1q_f32
+#define FLOATS_ALL vdupq_n_f32
+#define FLOATS_ABS vabsq_f32
+#define FLOATS_FMA(a, b, c) vfmaq_f32(c, a, b)
+#define FLOATS_AT_MOST(a, b) vaddvq_u32(vandq_u32(vcleq_f32(a, b), vld1q_u32(NSM_LANE_BITS)))
+#define PART_STORE_FLOATS(to, a) vst1_f32(to, vcvt_f32_f64(a))
 
 #else
 #error "nsmfast needs an x86-64 or a 64-bit Arm processor"
@@ -101,10 +122,15 @@ NSM_INLINE double part_least(part a) { return vminvq_f64(a); }
 #define PART_ABS(a) X86(andnot)(PART_ALL(-0.0), a)
 #define PART_AND X86(and)
 #define PART_OR X86(or)
+#define FLOATS_LOAD FLOATS(loadu)
+#define FLOATS_ALL FLOATS(set1)
+#define FLOATS_ABS(a) FLOATS(andnot)(FLOATS_ALL(-0.0f), a)
 #endif
 
 #define PART_LANES (8 / PARTS)
+#define SAMPLES_PER_LOAD (8 / PARTS)
 typedef struct { part at[PARTS]; } vec;
+typedef struct { float_part at[PARTS]; } floats;
 
 /* Spelled out, not looped, so that every compiler keeps the parts in registers. */
 #if PARTS == 1
@@ -146,6 +172,25 @@ NSM_INLINE double v_least(vec a) {
     part least = a.at[0];
     EACH_PART(if (i) least = PART_MIN(a.at[i], least))
     return part_least(least);
+}
+
+NSM_INLINE void v_store_floats(float *to, vec a) { EACH_PART(PART_STORE_FLOATS(to + i * PART_LANES, a.at[i])) }
+
+#define FLOATWISE(expression) { floats out; EACH_PART(out.at[i] = expression) return out; }
+
+NSM_INLINE floats f_load(const float *from) FLOATWISE(FLOATS_LOAD(from + 2 * i * PART_LANES))
+NSM_INLINE floats f_all(float value) FLOATWISE(FLOATS_ALL(value))
+NSM_INLINE floats f_add(floats a, floats b) FLOATWISE(FLOATS(add)(a.at[i], b.at[i]))
+NSM_INLINE floats f_sub(floats a, floats b) FLOATWISE(FLOATS(sub)(a.at[i], b.at[i]))
+NSM_INLINE floats f_min(floats a, floats b) FLOATWISE(FLOATS(min)(a.at[i], b.at[i]))
+NSM_INLINE floats f_max(floats a, floats b) FLOATWISE(FLOATS(max)(a.at[i], b.at[i]))
+NSM_INLINE floats f_abs(floats a) FLOATWISE(FLOATS_ABS(a.at[i]))
+NSM_INLINE floats f_fma(floats a, floats b, floats c) FLOATWISE(FLOATS_FMA(a.at[i], b.at[i], c.at[i]))
+
+NSM_INLINE uint32_t f_at_most(floats a, floats b) {
+    uint32_t lanes = 0;
+    EACH_PART(lanes |= (uint32_t)FLOATS_AT_MOST(a.at[i], b.at[i]) << (2 * i * PART_LANES))
+    return lanes;
 }
 
 NSM_INLINE double from_bits(uint64_t bits) { double value; memcpy(&value, &bits, 8); return value; }

@@ -4,7 +4,7 @@ from libc.stdint cimport uint32_t, uint64_t
 cdef extern from "simd.h" nogil:
     enum:
         PARTS  # registers in a vector
-        QUERIES_PER_LOAD  # how many queries' running sums fit in the registers
+        SAMPLES_PER_LOAD  # how many samples' running sums fit in the registers
 
     ctypedef struct vec:
         pass
@@ -28,6 +28,22 @@ cdef extern from "simd.h" nogil:
     vec v_from_exponent(vec a)  # the bits, shifted right by 52
     uint32_t v_at_most(vec a, vec b)  # a bit for each lane where a ≤ b
     double v_least(vec a)
+    void v_store_floats(float* target, vec a)
+
+    ctypedef struct floats:  # sixteen
+        pass
+
+    floats f_load(const float* source)
+    floats f_all(float value)
+    floats f_add(floats a, floats b)
+    floats f_sub(floats a, floats b)
+    floats f_min(floats a, floats b)
+    floats f_max(floats a, floats b)
+    floats f_abs(floats a)
+    floats f_fma(floats a, floats b, floats c)
+    uint32_t f_at_most(floats a, floats b)
+
     int lowest_bit(uint64_t bits)
+    int pop_lowest(uint64_t* bits)  # and clears it
     double from_bits(uint64_t bits)
     uint64_t to_bits(double value)
