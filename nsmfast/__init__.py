@@ -18,6 +18,7 @@ from nsmfast._model import NSM
 from nsmfast._pairs import FalsifiedError
 from nsmfast._report import FitReport
 from nsmfast._result import Result
+from nsmfast._shards import ShardResult, merge_shards
 from nsmfast._smooth import SmoothNSM
 from nsmfast._thinning import thin
 from nsmfast.fitting._fit import SuspectRowsWarning, fit
@@ -44,6 +45,8 @@ __all__ = [
     "smallest_noise",
     "steepest_pair",
     "thin",
+    "ShardResult",
+    "merge_shards",
 ]
 
 

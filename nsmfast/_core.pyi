@@ -48,10 +48,12 @@ class Transform:
     def baselines(self, points: _Floats, outputs: int) -> _Floats: ...
 
 class Finisher:
-    def __init__(self, rules: _Floats, transform: Transform, p: float, exponent: float) -> None: ...
+    goal_count: int
+    def __init__(self, rules: _Floats, metrics: int, width: int, p: float, exponent: float) -> None: ...
     def fill(self, winners: _Floats, baselines: _Floats, fields: _Arrays) -> None: ...
 
 class Evaluator:
+    finisher: Finisher
     batch_time: float
     point_time: float
     def __init__(

@@ -16,6 +16,7 @@ from nsmfast._report import FitReport
 from nsmfast._result import Result
 from nsmfast._samples import Run, Samples
 from nsmfast._settings import Settings
+from nsmfast._shards import ShardResult
 from nsmfast._smooth import SmoothNSM
 from nsmfast._validation import (
     LARGEST,
@@ -145,11 +146,11 @@ class NSM:
 
     def _make_evaluator(self, tolerance: float, like: _core.Evaluator | None) -> _core.Evaluator:
         samples, geometry = self._samples, self._samples.geometry
-        rules = self._settings.rules(samples.magnitudes)
+        rules, transform = self._settings.rules(samples.magnitudes), geometry.transform
         return _core.Evaluator(
             samples.indexes,
-            geometry.transform,
-            _core.Finisher(rules, geometry.transform, geometry.p, geometry.exponent),
+            transform,
+            _core.Finisher(rules, transform.metrics, transform.width, geometry.p, geometry.exponent),
             not samples.output_shape,
             geometry.largest,
             self.method,
@@ -283,6 +284,22 @@ class NSM:
         Result
         """
         return Result(*self._answer(Q, EVERYTHING, tolerance, threads, progress))
+
+    def evaluate_shard(
+        self, Q: ArrayLike, *, threads: int | None = None, progress: bool | None = None
+    ) -> ShardResult:
+        """Answer for this model's part of the samples; `nsmfast.merge_shards` joins the parts.
+
+        Parameters
+        ----------
+        Q, threads, progress
+            As for `evaluate`.
+
+        Returns
+        -------
+        ShardResult
+        """
+        return ShardResult._of(self._samples, self._settings, self._evaluator, Q, threads, progress)
 
     def _answer(
         self, Q: Any, wanted: int, tolerance: Any, threads: int | None, progress: bool | None

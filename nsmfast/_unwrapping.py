@@ -4,15 +4,12 @@ from typing import Any
 
 from nsmfast._model import NSM
 from nsmfast._smooth import SmoothNSM
-from nsmfast.fitting._narx import NARX
 
 
 def plain_model(model: Any) -> NSM:
     """Return the model itself, or a NARX's model of its lagged rows."""
-    if isinstance(model, NARX):
-        return model.model
     if isinstance(model, SmoothNSM):
         raise TypeError("this needs the model before smoothing; pass its .model")
-    if not isinstance(model, NSM):
+    if not isinstance(plain := getattr(model, "model", model), NSM):
         raise TypeError(f"model must be an nsmfast.NSM, not {type(model).__name__}")
-    return model
+    return plain

@@ -60,16 +60,20 @@ cdef class Finisher:
 
     cdef const double[:, ::1] table
     cdef const Rule* rules
-    cdef Py_ssize_t outputs, columns, goal_count, to_bounds
+    cdef readonly Py_ssize_t goal_count
+    cdef Py_ssize_t outputs, columns, to_bounds
     cdef bint shrinks
     cdef double blur
 
-    def __init__(self, const double[:, ::1] rules, Transform transform, double p, double exponent):
+    def __init__(
+        self, const double[:, ::1] rules, Py_ssize_t metrics, Py_ssize_t width, double p,
+        double exponent,
+    ):
         cdef Py_ssize_t output
         self.table, self.rules = rules, <const Rule*>&rules[0, 0]
         self.outputs = rules.shape[0]
-        self.columns = self.outputs // transform.metrics
-        self.blur = make_metric(transform.width, 0, p, exponent).blur
+        self.columns = self.outputs // metrics
+        self.blur = make_metric(width, 0, p, exponent).blur
         for output in range(self.outputs):
             self.shrinks |= self.rules[output].shrink != 1
             if self.rules[output].margin != 1:

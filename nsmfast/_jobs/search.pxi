@@ -31,7 +31,9 @@ cdef double tree_time(const Plan* plan, double steps, bint alone) noexcept nogil
 
 
 cdef double scan_time(const Plan* plan, bint alone) noexcept nogil:
-    cdef double leaf = 2 + plan.samples.metric.inputs * (2.6 if alone else 1.6)
+    cdef const Metric* metric = &plan.samples.metric
+    cdef double sifted = 0.8 if metric.screen == EUCLIDEAN else 1.2
+    cdef double leaf = 2 + metric.inputs * (2.6 if alone else sifted)
     return leaf * kernels.slowness * groups_of(LEAF, plan.samples.size) + tree_time(plan, 12, alone)
 
 

@@ -12,8 +12,20 @@ cdef struct Choice:
     uint32_t untaken
 
 
-cdef inline double* frame_of(const Search* search) noexcept nogil:
-    return search.frames + search.level * frame_size(search.goal_count)
+# The usual search has three goals. Compiled for that number, its loops unroll and it gains a tenth.
+cdef struct ThreeGoals:
+    char unused
+
+cdef struct AnyGoals:
+    char unused
+
+ctypedef fused quest:
+    ThreeGoals
+    AnyGoals
+
+
+cdef inline double* frame_of(const Search* search, Py_ssize_t goals) noexcept nogil:
+    return search.frames + search.level * frame_size(goals)
 
 
 cdef inline const double* node_of(
@@ -23,10 +35,10 @@ cdef inline const double* node_of(
 
 
 cdef inline void open_node(
-    norm* policy, const Metric* metric, const Segment* segment, Search* search
+    norm* policy, const Metric* metric, const Segment* segment, Search* search, Py_ssize_t goals
 ) noexcept nogil:
     cdef const double* node = node_of(metric, segment, search)
-    cdef double* frame = frame_of(search)
+    cdef double* frame = frame_of(search, goals)
     cdef vec sums = box_sums(policy, metric, search.point, node)
     cdef vec distances = rooted(policy, sums), order = visiting_order(metric, node, sums)
     cdef Choice* choice = <Choice*>frame
@@ -40,17 +52,17 @@ cdef inline void open_node(
         distances = raised(distances, metric.exponent)
     v_store(frame + LANES, distances)
     v_store(bounds, v_fma(distances, v_all(search.goals.slope), v_all(search.goals.tolerance)))
-    for g in range(1, search.goal_count, 2):
+    for g in range(1, goals, 2):
         bound_channel(metric, search, search.goals + g, node, distances, bounds + g * LANES)
 
 
-cdef inline Py_ssize_t take_next_child(Search* search) noexcept nogil:
+cdef inline Py_ssize_t take_next_child(Search* search, Py_ssize_t goals) noexcept nogil:
     """The nearest child that is still wanted, or LANES if there is none."""
-    cdef Choice* choice = <Choice*>frame_of(search)
-    cdef const double* bounds = frame_of(search) + 2 * LANES
+    cdef Choice* choice = <Choice*>frame_of(search, goals)
+    cdef const double* bounds = frame_of(search, goals) + 2 * LANES
     cdef uint64_t every_byte = 0x0101010101010101ULL, wanted = 0, others
     cdef Py_ssize_t g, lane
-    for g in range(search.goal_count):
+    for g in range(goals):
         wanted |= v_at_most(v_load(bounds + g * LANES), v_all(search.goals[g].limit))
     wanted &= choice.untaken
     # Only the nearest wanted child has nothing but itself in its byte. Find that zero byte.
@@ -62,8 +74,10 @@ cdef inline Py_ssize_t take_next_child(Search* search) noexcept nogil:
 
 
 cdef void descend_with(
-    norm* policy, const Metric* metric, const Segment* segment, Search* searches, Py_ssize_t count
+    norm* policy, quest* kind, const Metric* metric, const Segment* segment, Search* searches,
+    Py_ssize_t count,
 ) noexcept nogil:
+    cdef Py_ssize_t goals = 3 if quest is ThreeGoals else searches.goal_count
     # Sets of searches are bits. Lists would need stores to addresses that are known only late, and
     # each would hold up the loads of the next search.
     cdef uint64_t active = ~<uint64_t>0 >> 64 - count, at_node = active, at_leaf = 0, rest
@@ -74,24 +88,24 @@ cdef void descend_with(
     cdef uint64_t exhausted, entered, goes_down
     for q in range(count):
         searches[q].level, searches[q].index = segment.height - 1, 0
-        set_gates(metric, searches + q)
+        set_gates(metric, searches + q, goals)
     while active | at_leaf:
         while at_node:
-            open_node(policy, metric, segment, searches + pop_lowest(&at_node))
+            open_node(policy, metric, segment, searches + pop_lowest(&at_node), goals)
         rest = 0
         while at_leaf:
             q = pop_lowest(&at_leaf)
-            rest |= <uint64_t>(screen(policy, metric, searches + q, leaves[q]) != 0) << q
+            rest |= <uint64_t>(screen(policy, metric, searches + q, goals, leaves[q]) != 0) << q
         at_leaf = rest
         while rest:
             q = pop_lowest(&rest)
-            visit_leaf(policy, metric, searches + q, leaves[q])
+            visit_leaf(policy, metric, searches + q, goals, leaves[q])
         while at_leaf:
-            set_gates(metric, searches + pop_lowest(&at_leaf))
+            set_gates(metric, searches + pop_lowest(&at_leaf), goals)
         rest = active
         while rest:
             q = pop_lowest(&rest)
-            lanes[q] = take_next_child(searches + q)
+            lanes[q] = take_next_child(searches + q, goals)
         rest = active
         while rest:
             q = pop_lowest(&rest)
@@ -100,11 +114,11 @@ cdef void descend_with(
             if search.tied:
                 entered = entered and wins_a_tie(
                     metric, search, node_of(metric, segment, search) + lanes[q],
-                    frame_of(search) + lanes[q],
+                    frame_of(search, goals) + lanes[q],
                 )
             child = search.index * LANES + lanes[q]
             goes_down = entered & (search.level > 0)
-            exhausted = ((<Choice*>frame_of(search)).untaken == 0) & (1 - goes_down)
+            exhausted = ((<Choice*>frame_of(search, goals)).untaken == 0) & (1 - goes_down)
             leaves[q] = segment.leaves + child * leaf_size(metric)
             at_leaf |= (entered - goes_down) << q
             at_node |= goes_down << q
@@ -118,11 +132,13 @@ cdef void descend(
     const Metric* metric, const Segment* segment, Search* searches, Py_ssize_t count
 ) noexcept nogil:
     """Take up to TILE searches through the tree."""
-    if metric.norm == EUCLIDEAN:
-        descend_with(<Euclidean*>NULL, metric, segment, searches, count)
+    if metric.norm == EUCLIDEAN and searches.goal_count == 3:
+        descend_with(<Euclidean*>NULL, <ThreeGoals*>NULL, metric, segment, searches, count)
+    elif metric.norm == EUCLIDEAN:
+        descend_with(<Euclidean*>NULL, <AnyGoals*>NULL, metric, segment, searches, count)
     elif metric.norm == MANHATTAN:
-        descend_with(<Manhattan*>NULL, metric, segment, searches, count)
+        descend_with(<Manhattan*>NULL, <AnyGoals*>NULL, metric, segment, searches, count)
     elif metric.norm == CHEBYSHEV:
-        descend_with(<Chebyshev*>NULL, metric, segment, searches, count)
+        descend_with(<Chebyshev*>NULL, <AnyGoals*>NULL, metric, segment, searches, count)
     else:
-        descend_with(<General*>NULL, metric, segment, searches, count)
+        descend_with(<General*>NULL, <AnyGoals*>NULL, metric, segment, searches, count)

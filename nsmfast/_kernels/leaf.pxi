@@ -12,7 +12,7 @@ cdef bint costly_distances(
     norm* policy, const Metric* metric, Search* search, const double* leaf, vec* distances
 ) noexcept nogil:
     """Distances that need a power, NaN where the screen spares it. False if it spares them all."""
-    cdef uint32_t wanted = screen(policy, metric, search, leaf)
+    cdef uint32_t wanted = screen(policy, metric, search, search.goal_count, leaf)
     cdef const double* first
     cdef int v
     if not wanted:
@@ -83,7 +83,7 @@ cdef void judge_exactly(
 
 
 cdef inline void visit_leaf(
-    norm* policy, const Metric* metric, Search* search, const double* leaf
+    norm* policy, const Metric* metric, Search* search, Py_ssize_t goals, const double* leaf
 ) noexcept nogil:
     cdef vec distances[VECTORS]
     cdef vec keys[VECTORS]
@@ -105,7 +105,7 @@ cdef inline void visit_leaf(
     if search.hidden != NULL:
         for v in range(VECTORS):
             distances[v] = unless_hidden(metric, search, leaf + v * LANES, distances[v])
-    for g in range(search.goal_count):
+    for g in range(goals):
         goal = search.goals + g
         least = leaf_keys(goal, leaf + (metric.inputs + goal.column) * LEAF, distances, keys)
         at_worst = least + (4 * metric.blur * fabs(least) + goal.doubt)

@@ -4,10 +4,10 @@ cdef void scan_visit(
     norm* policy, const Metric* metric, Search* search, const double* leaf
 ) noexcept nogil:
     if metric.norm == GENERAL:
-        visit_leaf(<General*>NULL, metric, search, leaf)
+        visit_leaf(<General*>NULL, metric, search, search.goal_count, leaf)
     else:
-        visit_leaf(policy, metric, search, leaf)
-    set_gates(metric, search)
+        visit_leaf(policy, metric, search, search.goal_count, leaf)
+    set_gates(metric, search, search.goal_count)
 
 
 cdef inline const double* home_leaf(
@@ -58,7 +58,7 @@ cdef inline uint32_t near_leaves(
 cdef inline void consider(
     norm* policy, const Metric* metric, Search* search, const double* leaf
 ) noexcept nogil:
-    if leaf != search.home and screen(policy, metric, search, leaf):
+    if leaf != search.home and screen(policy, metric, search, search.goal_count, leaf):
         scan_visit(policy, metric, search, leaf)
 
 
@@ -73,7 +73,7 @@ cdef void scan_with(
     cdef const double* leaves
     cdef uint64_t passed
     for q in range(count):
-        set_gates(metric, searches + q)
+        set_gates(metric, searches + q, searches.goal_count)
         searches[q].home = home_leaf(policy, metric, segment, searches[q].point)
         scan_visit(policy, metric, searches + q, searches[q].home)
     if sifted:

@@ -1,11 +1,11 @@
 # The screen: rules samples out on the powered distance of a dedicated norm, without any root.
 
-cdef inline void set_gates(const Metric* metric, Search* search) noexcept nogil:
+cdef inline void set_gates(const Metric* metric, Search* search, Py_ssize_t goals) noexcept nogil:
     """Restate the limits as distances in the screen's norm, a little widened."""
     cdef Goal* goal
     cdef Py_ssize_t g
     cdef double scale = metric.screen_scale * (1 + 2 * metric.blur)
-    for g in range(1, search.goal_count):
+    for g in range(1, goals):
         goal = search.goals + g
         goal.gate = goal.limit + goal.base
         if goal.weight == 0:  # L = inf, where only nearest samples win
@@ -43,7 +43,7 @@ cdef inline vec widen_gates(
 
 
 cdef inline uint32_t screen_with(
-    norm* policy, const Metric* metric, const Search* search, const double* leaf
+    norm* policy, const Metric* metric, const Search* search, Py_ssize_t goals, const double* leaf
 ) noexcept nogil:
     cdef vec totals[VECTORS]
     cdef vec gates[VECTORS]
@@ -52,7 +52,7 @@ cdef inline uint32_t screen_with(
     cdef Py_ssize_t g, v
     for v in range(VECTORS):
         gates[v] = v_all(search.radius)
-    for g in range(1, search.goal_count, 2):
+    for g in range(1, goals, 2):
         for v in range(VECTORS):
             labels = leaf + (metric.inputs + search.goals[g].column) * LEAF + v * LANES
             gates[v] = widen_gates(gates[v], search.goals + g, labels, labels)
@@ -63,14 +63,14 @@ cdef inline uint32_t screen_with(
 
 
 cdef inline uint32_t screen(
-    norm* policy, const Metric* metric, const Search* search, const double* leaf
+    norm* policy, const Metric* metric, const Search* search, Py_ssize_t goals, const double* leaf
 ) noexcept nogil:
     """A bit for each sample of the leaf that is within its gate."""
     if norm is not General:
-        return screen_with(policy, metric, search, leaf)
+        return screen_with(policy, metric, search, goals, leaf)
     elif metric.screen == EUCLIDEAN:
-        return screen_with(<Euclidean*>NULL, metric, search, leaf)
+        return screen_with(<Euclidean*>NULL, metric, search, goals, leaf)
     elif metric.screen == MANHATTAN:
-        return screen_with(<Manhattan*>NULL, metric, search, leaf)
+        return screen_with(<Manhattan*>NULL, metric, search, goals, leaf)
     else:
-        return screen_with(<Chebyshev*>NULL, metric, search, leaf)
+        return screen_with(<Chebyshev*>NULL, metric, search, goals, leaf)

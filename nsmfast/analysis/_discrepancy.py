@@ -11,6 +11,7 @@ from nsmfast._extras import optional
 from nsmfast._model import NSM
 from nsmfast._progress import Progress, Report, part_of
 from nsmfast._residual import residual_model
+from nsmfast._unwrapping import plain_model
 from nsmfast._validation import Floats, as_count, as_domain, as_numbers, as_queries, as_sequence
 from nsmfast.analysis._line import exact_sums
 
@@ -79,6 +80,7 @@ def discrepancy(
     -------
     Discrepancy
     """
+    model = plain_model(model)
     samples, geometry = model._samples, model._samples.geometry
     if (domain is None) == (points is None):
         raise ValueError("pass either a domain, [(low, high), ...], or points=")

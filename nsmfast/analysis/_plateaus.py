@@ -9,6 +9,7 @@ from nsmfast import _core
 from nsmfast._model import NSM
 from nsmfast._progress import Report, part_of
 from nsmfast._queries import answer_queries
+from nsmfast._unwrapping import plain_model
 from nsmfast._validation import Floats
 
 
@@ -30,6 +31,7 @@ def plateau_threshold(
     ndarray, shaped as the prediction
         inf where samples with different labels tie for nearest.
     """
+    model = plain_model(model)
     samples, evaluator = model._samples, model._evaluator
 
     def fill(points: Floats, arrays: list[Any], threads: int, report: Report | None) -> None:
