@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 COMPILED = $(wildcard nsmfast/*.pyx nsmfast/_jobs/* $(addprefix nsmfast/_kernels/*.,pyx pxi pxd h))
 
-.PHONY: demo test lint benchmark clean
+.PHONY: demo test lint docs benchmark wheel clean
 
 demo: $(VENV)/with-analysis $(VENV)/built
 	$(BIN)/python examples/demo.py
@@ -19,6 +19,12 @@ lint: $(VENV)/with-lint
 
 benchmark: $(VENV)/with-benchmark $(VENV)/built
 	$(BIN)/python -m benchmarks $(SUITES)
+
+docs: $(VENV)/with-docs
+	$(BIN)/mkdocs build --quiet --strict
+
+wheel:
+	bash .ci/wheel
 
 clean:
 	rm -rf $(VENV) build dist site output wheelhouse *.egg-info nsmfast/*.so nsmfast/_kernels/*.so

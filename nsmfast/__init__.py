@@ -32,6 +32,7 @@ __all__ = [
     "FitReport",
     "LipschitzCurve",
     "Result",
+    "ShardResult",
     "SmoothNSM",
     "SuspectRowsWarning",
     "analysis",
@@ -39,14 +40,13 @@ __all__ = [
     "fit",
     "lipschitz_curve",
     "load",
+    "merge_shards",
     "plot",
     "show_config",
     "smallest_lipschitz",
     "smallest_noise",
     "steepest_pair",
     "thin",
-    "ShardResult",
-    "merge_shards",
 ]
 
 

@@ -49,7 +49,9 @@ class Transform:
 
 class Finisher:
     goal_count: int
-    def __init__(self, rules: _Floats, metrics: int, width: int, p: float, exponent: float) -> None: ...
+    def __init__(
+        self, rules: _Floats, metrics: int, width: int, p: float, exponent: float
+    ) -> None: ...
     def fill(self, winners: _Floats, baselines: _Floats, fields: _Arrays) -> None: ...
 
 class Evaluator:

@@ -150,7 +150,9 @@ class NSM:
         return _core.Evaluator(
             samples.indexes,
             transform,
-            _core.Finisher(rules, transform.metrics, transform.width, geometry.p, geometry.exponent),
+            _core.Finisher(
+                rules, transform.metrics, transform.width, geometry.p, geometry.exponent
+            ),
             not samples.output_shape,
             geometry.largest,
             self.method,
@@ -497,7 +499,8 @@ class NSM:
         samples.output_names = state.pop("output_names")
         check_names("input_names", samples.input_names, samples.geometry.inputs)
         check_names("output_names", samples.output_names, samples.geometry.outputs)
-        report = state.pop("report")
+        if (report := state.pop("report")) is not None:
+            report._require_fit(samples.size, samples.geometry.inputs, samples.output_shape)
         self._assemble(samples, Settings.checked(samples.geometry.outputs, **state))
         self._report = report
 

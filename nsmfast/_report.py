@@ -1,9 +1,10 @@
 """What `fit` chose and measured."""
 
 import html
+import math
 import textwrap
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -66,6 +67,27 @@ class FitReport:
             value = getattr(self, field.name)
             if isinstance(value, list | np.ndarray):
                 self.__dict__[field.name] = frozen(value) if field.type is Any else tuple(value)
+
+    def _require_fit(self, size: int, inputs: int, output_shape: tuple[int, ...]) -> None:
+        """Refuse a saved report that cannot be that of such a model."""
+        for field in fields(self):
+            value, shape = getattr(self, field.name), output_shape
+            shape += (inputs,) * (field.name == "influence")
+            if field.type is Any:
+                fits = isinstance(value, float | np.ndarray) and np.shape(value) == shape
+            elif entries := get_args(field.type):
+                fits = type(value) is tuple and all(type(each) is entries[0] for each in value)
+            else:
+                fits = type(value) is field.type
+            if not fits:
+                raise ValueError(f"the report's {field.name} cannot be {value!r}")
+        suspects = set(self.suspect_rows)
+        if (
+            (len(self.input_names), len(self.output_names)) != (inputs, math.prod(output_shape))
+            or not all(0 <= row < self.samples for row in suspects)
+            or self.samples != size + len(suspects) * self.suspects_dropped
+        ):
+            raise ValueError("the report's rows and columns are not the model's")
 
     def as_dict(self) -> dict[str, Any]:
         """Return the attributes as plain numbers, strings and lists."""

@@ -100,13 +100,21 @@ def merge_shards(shards: Iterable[ShardResult]) -> Result:
             continue
         for name, value in first._shared.items():
             if not np.array_equal(value, shard._shared[name]):
-                raise ValueError(f"shards 0 and {number} differ in their {name}{ADVICE.get(name, '')}")
+                raise ValueError(
+                    f"shards 0 and {number} differ in their {name}{ADVICE.get(name, '')}"
+                )
         _core.keep_first(winners, found)
         magnitudes = np.maximum(magnitudes, shard._magnitudes)
     if first is None:
         raise ValueError("shards is empty; pass at least one")
-    rules, shape, shared = first._settings.rules(magnitudes), np.shape(first._baselines), first._shared
-    finisher = _core.Finisher(rules, winners.shape[-3], shared["width"], shared["p"], shared["exponent"])
+    rules, shape, shared = (
+        first._settings.rules(magnitudes),
+        np.shape(first._baselines),
+        first._shared,
+    )
+    finisher = _core.Finisher(
+        rules, winners.shape[-3], shared["width"], shared["p"], shared["exponent"]
+    )
     fields = [np.empty(shape, kind) for kind in _core.FIELD_TYPES]
     baselines = np.array(first._baselines).reshape(-1, len(rules))
     finisher.fill(winners.reshape(-1, *winners.shape[-3:]), baselines, fields)

@@ -108,9 +108,15 @@ def frozen(array: ArrayLike) -> Floats:
     return copy
 
 
+def _require_room(shape: tuple[int, ...]) -> None:
+    """Raise MemoryError now, and not after reading through a huge mapped file."""
+    np.empty(shape)
+
+
 def as_finite(name: str, values: Any) -> Floats:
     """Return a checked, read-only float64 copy."""
     array = as_real(name, values)
+    _require_room(array.shape)
     check_range(name, array, column_names(values))
     return frozen(array)
 
@@ -179,6 +185,7 @@ def as_queries(
             f"Q has shape {array.shape}, but the model's X has shape (N, {inputs}); "
             f"pass (..., {inputs})"
         )
+    _require_room(shape)
     one_point = not shape and inputs > 1
     check_range("Q", array[np.newaxis] if one_point else array, column_names(Q), largest)
     return array.reshape(-1, inputs), shape

@@ -23,14 +23,15 @@ def run(program, *arguments):
 
 
 class Compiled:
-    """An exported model as a shared library. NSMFAST_CFLAGS adds flags, such as sanitizers."""
+    """An exported model as a shared library. NSMFAST_CFLAGS adds gcc's sanitizers."""
 
     def __init__(self, model, folder, dtype="float64", compiler="gcc", flags=(), **options):
         if os.name == "nt":
             pytest.skip("builds a shared library in the Unix way")
         folder = folder / str(len(list(folder.iterdir())))
         self.export = to_c(model, folder, dtype=dtype, **options)
-        flags = [*STRICT, *flags, *os.environ.get("NSMFAST_CFLAGS", "").split()]
+        sanitizers = os.environ.get("NSMFAST_CFLAGS", "").split()
+        compiler, flags = "gcc" if sanitizers else compiler, [*STRICT, *flags, *sanitizers]
         library = folder / "model.so"
         run(
             compiler,

@@ -12,7 +12,9 @@ PACKAGE = Path(nsmfast.__file__).parent
 def imports():
     """For each module, the modules of the package that it imports when it loads."""
     files = {
-        ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__"): path
+        ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(
+            ".__init__"
+        ): path
         for path in PACKAGE.rglob("*.py")
     }
     graph = {module: set() for module in files}
@@ -20,7 +22,9 @@ def imports():
         for node in ast.parse(path.read_text("utf-8")).body:
             for alias in node.names if isinstance(node, ast.ImportFrom) else ():
                 whole = f"{node.module}.{alias.name}"
-                graph[module] |= {whole if whole in files else node.module} & files.keys() - {"nsmfast"}
+                graph[module] |= {whole if whole in files else node.module} & files.keys() - {
+                    "nsmfast"
+                }
     return graph
 
 

@@ -1,4 +1,4 @@
-"""Damaged files and wild arguments either work or are refused. NSMFAST_FUZZ multiplies the cases."""
+"""Damaged files and wild arguments work or are refused. NSMFAST_FUZZ multiplies the cases."""
 
 import copy
 import json
@@ -6,7 +6,6 @@ import os
 
 import numpy as np
 import pandas as pd
-import pytest
 from oracle import pick
 from test_saving import VERSION_1, npy, rewritten
 
@@ -54,12 +53,16 @@ def exercise(model):
     Q = np.vstack([model.X[:7], model.X[:7] / 3])
     result = model.evaluate(Q)
     assert np.isfinite([result.prediction, result.nearest_distance]).all()
-    assert not np.isnan([result.floor, result.ceiling]).any() and np.isfinite(model.gradient(Q)).all()
-    assert 0 <= result.ceiling_index.min() and result.floor_index.max() < len(model.X)
+    assert (
+        not np.isnan([result.floor, result.ceiling]).any() and np.isfinite(model.gradient(Q)).all()
+    )
+    assert result.ceiling_index.min() >= 0 and result.floor_index.max() < len(model.X)
 
 
 def test_the_constructor(random):
-    names = [*nsmfast.NSM([0], [0], 1).__getstate__().keys() - {"input_names", "output_names", "report"}]
+    names = [
+        *nsmfast.NSM([0], [0], 1).__getstate__().keys() - {"input_names", "output_names", "report"}
+    ]
     accepted = 0
     for _ in range(3 * CASES):
         arguments = {"X": random.normal(size=(3, 2)), "y": [0, 1, 2], "lipschitz": 1e3}
@@ -88,9 +91,14 @@ def test_damaged_bytes_never_change_the_model(random, tmp_path):
     content, expected = np.fromfile(VERSION_1, np.uint8), load(VERSION_1).model([0.1, 0.2, 0.3])
     for _ in range(CASES):
         damaged, at = content.copy(), random.integers(len(content))
-        damaged[at : at + pick(random, [1, 1, 4, 50])] = pick(random, [0, 255, random.integers(256)])
+        damaged[at : at + pick(random, [1, 1, 4, 50])] = pick(
+            random, [0, 255, random.integers(256)]
+        )
         damaged.tofile(tmp_path / "file")
-        assert not opens(tmp_path / "file") or load(tmp_path / "file").model([0.1, 0.2, 0.3]) == expected
+        assert (
+            not opens(tmp_path / "file")
+            or load(tmp_path / "file").model([0.1, 0.2, 0.3]) == expected
+        )
 
 
 def test_well_formed_files_with_wrong_contents(random, tmp_path):
@@ -102,7 +110,9 @@ def test_well_formed_files_with_wrong_contents(random, tmp_path):
         if random.random() < 0.2:
             name = pick(random, ["X", "y", "origin", "weights"])
             forms = [np.ravel, np.transpose, lambda a: a[:-1], lambda a: a[None], np.copy]
-            arrays[name] = npy(pick(random, forms)(members[name]) * pick(random, [*NUMBERS[:12], np.nan]))
+            arrays[name] = npy(
+                pick(random, forms)(members[name]) * pick(random, [*NUMBERS[:12], np.nan])
+            )
         else:
             place = pick(random, [changed, changed["report"], changed["narx"], changed["baseline"]])
             place[pick(random, list(place))] = plain_junk(random)

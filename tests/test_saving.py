@@ -11,7 +11,7 @@ import plants
 import pytest
 from oracle import assert_same_bits, awkward_case, dressed_case
 
-from nsmfast import NARX, NSM, load
+from nsmfast import NARX, NSM, fit, load
 
 VERSION_1 = Path(__file__).parent / "saved/version-1.nsm"
 
@@ -40,6 +40,14 @@ def test_a_narx_model_keeps_its_lags_names_and_report(path):
         np.testing.assert_array_equal(twin.simulate(u, y[:3]), narx.simulate(u, y[:3]))
         assert (twin.output_lags, twin.input_lags) == ((2, 1), (0, 3))
         assert twin.report == narx.report and twin.model.input_names == narx.model.input_names
+
+
+@pytest.mark.parametrize("rows", [1, 2, 60])
+@pytest.mark.parametrize("outputs", [(), (1,), (2,)])
+def test_every_report_comes_back(rows, outputs, path, random):
+    model = fit(random.normal(size=(rows, 2)), random.normal(size=(rows, *outputs)))
+    model.save(path)
+    assert load(path).report == model.report and str(load(path).report) == str(model.report)
 
 
 def test_the_file_is_plain_arrays(path):

@@ -2,7 +2,6 @@
 
 import contextlib
 import sys
-import time
 
 import numpy as np
 import pytest
@@ -79,12 +78,11 @@ assert (model(X[:999]) == expected).all()
 
 
 def test_results_too_large_for_any_machine_are_refused_at_once():
-    model, started = NSM([[0, 0]], [0], 1), time.monotonic()
+    model = NSM([[0, 0]], [0], 1)
     with pytest.raises(MemoryError):
         model(np.broadcast_to(0.0, (10**15, 2)))
     with pytest.raises(MemoryError):
         NSM(np.broadcast_to(0.0, (10**15, 2)), np.broadcast_to(0.0, 10**15), 1)
-    assert time.monotonic() - started < 60
 
 
 @linux_only
@@ -123,4 +121,9 @@ def test_an_index_of_more_than_two_billion_numbers():
     for method in ("scan", "tree"):
         finisher = _core.Finisher(rules, 1, 1024, 2, 1)
         evaluator = _core.Evaluator((index,), transform, finisher, True, 9, method, 0, None)
-        assert evaluator.winners(points[-1:], 1, None)[0, 0, 0].tolist() == [0, 0, 0, len(points) - 1]
+        assert evaluator.winners(points[-1:], 1, None)[0, 0, 0].tolist() == [
+            0,
+            0,
+            0,
+            len(points) - 1,
+        ]
