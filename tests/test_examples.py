@@ -51,6 +51,7 @@ def test_silverbox(data_folder, run_example):
 
 @pytest.mark.skipif(not cortex_m.available(), reason="no Arm compiler or emulator")
 def test_embedded_mpc(run_example):
+    pytest.importorskip("osqp")
     printed, names = run_example("embedded_mpc.py")
     assert "certified" in printed and "OSQP" in printed
     assert names["observed"] <= names["certified"] and names["excess"].max() <= 0.005

@@ -28,7 +28,7 @@ jobs:
             macos: "15.0"
     steps:
       - uses: actions/checkout@v4
-      - run: pipx run "cibuildwheel>=3.2"
+      - run: pipx run "cibuildwheel>=4.2"
         env:
           MACOSX_DEPLOYMENT_TARGET: ${{ matrix.macos }}
       - uses: actions/upload-artifact@v4
