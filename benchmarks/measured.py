@@ -1,4 +1,4 @@
-"""Reads five public data sets from a folder. docs/fitting.md names their sources."""
+"""Reads five public data sets from a folder. docs/performance.md names their sources."""
 
 import os
 from collections.abc import Callable
