@@ -29,6 +29,11 @@ class Affine:
     limits: tuple[Any, Any] | None
 
     def __init__(self, gain: ArrayLike, offset: ArrayLike = 0, limits: Any = None) -> None:
+        if any(map(_is_labelled, (gain, offset))):
+            raise TypeError(
+                "a baseline has no column names; order the gain and the offset as the model's "
+                "columns, and pass them with .to_numpy()"
+            )
         gains, offsets = np.atleast_1d(as_finite("gain", gain)), as_finite("offset", offset)
         if gains.ndim > 2 or offsets.ndim > 1:
             raise ValueError(
@@ -49,6 +54,10 @@ class Affine:
     def _numbers(self) -> tuple[tuple[float, ...], ...]:
         parts = (self.gain, self.offset, *(self.limits or ()))
         return tuple(tuple(np.ravel(part).tolist()) for part in parts)
+
+
+def _is_labelled(value: Any) -> bool:
+    return any(list(axis) != list(range(len(axis))) for axis in getattr(value, "axes", ()))
 
 
 def standardised(X: Floats) -> tuple[Floats, Floats, float]:

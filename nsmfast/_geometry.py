@@ -15,8 +15,10 @@ class Geometry:
 
     Attributes
     ----------
-    planes : (k, d + 3) or None
-        Each output's gains, then its baseline at the origin, then that baseline's limits.
+    gains, at_origin, baseline_limits : (k, d), (k,) and (k, 2)
+        The baseline of each output, about the origin. With none, they describe 0.
+    planes : (k, d + 3)
+        The same three, side by side.
     columns : list of slice
         The outputs that each metric serves.
     largest : float
@@ -33,11 +35,18 @@ class Geometry:
             raise ValueError(f"origin must have shape ({self.inputs},), not {self.origin.shape}")
         self.weights = None if weights is None else self._checked_weights(weights)
         self.baseline = _as_baseline(baseline, X, y)
-        self.planes = None if self.baseline is None else self._planes(self.baseline)
+        self.planes = np.zeros((self.outputs, self.inputs + 3))
+        self.planes[:, -2:] = -np.inf, np.inf
+        if self.baseline is not None:
+            self.planes = self._planes(self.baseline)
+        self.gains, self.at_origin = self.planes[:, :-3], self.planes[:, -3]
+        self.baseline_limits = self.planes[:, -2:]
         weights = self.weights
         if weights is not None and weights.ndim == 2:
             weights = weights[np.newaxis]
-        self.transform = _core.Transform(self.origin, weights, self.planes)
+        self.transform = _core.Transform(
+            self.origin, weights, self.planes if self.baseline else None
+        )
         width = self.outputs // self.transform.metrics
         self.columns = [slice(at, at + width) for at in range(0, self.outputs, width)]
         factors = (self.weights, None if self.baseline is None else self.baseline.gain)

@@ -12,7 +12,7 @@ from nsmfast._affine import Affine
 from nsmfast._pairs import PairSearch
 from nsmfast._progress import Progress, part_of
 from nsmfast._samples import Samples
-from nsmfast._validation import LARGEST, Floats, as_numbers, as_per_output, as_sequence
+from nsmfast._validation import LARGEST, Floats, as_numbers, as_sequence
 
 CURVE_POINTS = 33
 
@@ -100,7 +100,7 @@ def steepest_pair(
 def _steepest(
     samples: Samples, noise: ArrayLike, progress: bool | None
 ) -> list[tuple[float, tuple[int, int] | None]]:
-    levels = as_per_output("noise", noise, samples.geometry.outputs, 0, LARGEST)
+    levels = samples.for_outputs("noise", noise, LARGEST)
     with Progress("comparing pairs", progress) as report:
         return [
             PairSearch(samples, output, part_of(report, output, 1, len(levels))).steepest(level)
@@ -131,7 +131,7 @@ def smallest_noise(
     float, or ndarray with one for each output
     """
     samples = Samples.from_arguments(X, y, p, exponent, weights, baseline, progress=progress)
-    slopes = as_per_output("lipschitz", lipschitz, samples.geometry.outputs, 0, math.inf)
+    slopes = samples.for_outputs("lipschitz", lipschitz, math.inf)
     with Progress("comparing pairs", progress) as report:
         levels = [
             PairSearch(samples, output, part_of(report, output, 1, len(slopes))).noise(slope)

@@ -30,8 +30,7 @@ def load(path: str | os.PathLike[str]) -> NSM | SmoothNSM | NARX:
     try:
         state = _storage.read(content)
         lags, tolerances = state.pop("narx", None), state.pop("smoothed", None)
-        model = NSM.__new__(NSM)
-        model.__setstate__(state)
+        model = NSM._restored(state)
         if lags is None:
             return model if tolerances is None else model.smoothed(tolerances)
         return NARX._restored(model, {name: _storage.tuples(value) for name, value in lags.items()})

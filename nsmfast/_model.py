@@ -50,8 +50,9 @@ class NSM:
         ceiling(x) = b(x) + min(r + noise + lipschitz * D(x, X))
         floor(x)   = b(x) + max(r - noise - lipschitz * D(x, X))
 
-    The prediction is their midpoint. A model is immutable, owns a copy of its data, shows its
-    arguments as attributes, pickles, and may be shared among threads.
+    The prediction is their midpoint, before any margin, shrink or limits. A model is immutable,
+    owns a copy of its data, shows its arguments as attributes, pickles, and may be shared among
+    threads.
 
     Parameters
     ----------
@@ -123,6 +124,7 @@ class NSM:
         samples = Samples.from_arguments(X, y, p, exponent, weights, baseline, origin, progress)
         settings = Settings.checked(
             samples.geometry.outputs,
+            samples.output_names,
             lipschitz=lipschitz,
             noise=noise,
             margin=margin,
@@ -254,7 +256,7 @@ class NSM:
 
     def _widened(self, floor: Any, ceiling: Any) -> tuple[Any, Any]:
         """Add the noise of a new measurement, in place."""
-        noise = self._samples.per_output(self._settings.margin * self._settings.noise)
+        noise = self._samples.per_output(self._settings.bound_noise)
         floor -= noise
         ceiling += noise
         return floor, ceiling
@@ -429,7 +431,7 @@ class NSM:
             raise TypeError(
                 f"replace takes {', '.join(old.given)}, not {', '.join(unknown)}; build a new NSM"
             )
-        new = old.changed(**changes)
+        new = old.changed(self.output_names, **changes)
         looser = (new.lipschitz >= old.lipschitz).all() and (new.noise >= old.noise).all()
         if new.given["check"] and not (self.check and looser):
             require_unfalsified(self._samples, new, progress)
@@ -471,7 +473,7 @@ class NSM:
         if adapt:
             lipschitz = adapted_lipschitz(samples, run, settings, progress)
             if (lipschitz > settings.lipschitz).any():
-                settings = settings.changed(lipschitz=samples.per_output(lipschitz))
+                settings = settings.changed(None, lipschitz=samples.per_output(lipschitz))
         elif self.check:
             require_unfalsified(samples, settings, progress, run)
         alike = samples.runs[0] is old.runs[0] and settings is self._settings
@@ -487,9 +489,19 @@ class NSM:
         """
         _storage.write(path, self.__getstate__())
 
+    def _arguments(self) -> dict[str, Any]:
+        """Return the keywords that would build this model again."""
+        return {name: getattr(self, name) for name in (*SAMPLE_ARGUMENTS, *self._settings.given)}
+
+    @classmethod
+    def _restored(cls, state: dict[str, Any]) -> Self:
+        model = cls.__new__(cls)
+        model.__setstate__(state)
+        return model
+
     def __getstate__(self) -> dict[str, Any]:
-        names = (*SAMPLE_ARGUMENTS, "input_names", "output_names", "report", *self._settings.given)
-        return {name: getattr(self, name) for name in names}
+        others = ("input_names", "output_names", "report")
+        return self._arguments() | {name: getattr(self, name) for name in others}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Rebuild the index. The data were checked, or not, when the model was made."""
@@ -501,7 +513,7 @@ class NSM:
         check_names("output_names", samples.output_names, samples.geometry.outputs)
         if (report := state.pop("report")) is not None:
             report._require_fit(samples.size, samples.geometry.inputs, samples.output_shape)
-        self._assemble(samples, Settings.checked(samples.geometry.outputs, **state))
+        self._assemble(samples, Settings.checked(samples.geometry.outputs, None, **state))
         self._report = report
 
     def __repr__(self) -> str:

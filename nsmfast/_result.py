@@ -14,7 +14,7 @@ class Result:
     Attributes
     ----------
     prediction : ndarray or scalar
-        The midpoint of the bounds.
+        The midpoint of the bounds, unless there is a margin, a shrink or limits.
     floor, ceiling : ndarray or scalar
         The bounds on the function.
     floor_index, ceiling_index : ndarray or scalar

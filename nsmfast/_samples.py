@@ -10,7 +10,17 @@ from nsmfast import _core
 from nsmfast._dispatch import threads_for
 from nsmfast._geometry import Geometry
 from nsmfast._progress import Progress, part_of
-from nsmfast._validation import Floats, Names, as_samples, check_range, input_names, output_names
+from nsmfast._validation import (
+    Floats,
+    Names,
+    as_numbers,
+    as_samples,
+    check_range,
+    for_each_output,
+    input_names,
+    match_columns,
+    output_names,
+)
 
 # An added run is merged into the one before until that is this much larger. So a query meets few
 # trees, and a sample is repacked few times.
@@ -85,6 +95,8 @@ class Samples:
         """Check, copy and pack what a user passed."""
         names = input_names(X), output_names(y)
         X, y = as_samples(X, y)
+        weights = match_columns("weights", weights, names[0])
+        origin = match_columns("origin", origin, names[0])
         geometry = Geometry(X, y, p, exponent, weights, baseline, origin)
         return cls(geometry, (Run.pack(geometry, X, y, 0, progress),), *names)
 
@@ -107,6 +119,11 @@ class Samples:
     def per_output(self, values: Any) -> Any:
         """Shape values, one for each output, as the user's y is."""
         return np.asarray(values) if self.output_shape else np.asarray(values)[0].tolist()
+
+    def for_outputs(self, name: str, value: Any, high: float) -> Floats:
+        """Return an argument as a number from 0 to high for each output."""
+        numbers = as_numbers(name, match_columns(name, value, self.output_names), 0, high)
+        return np.full(self.geometry.outputs, for_each_output(name, numbers, self.geometry.outputs))
 
     def extended(self, run: Run, progress: bool | None) -> "Samples":
         """Return these samples and a run that follows them."""

@@ -7,7 +7,16 @@ from typing import Any, Self
 import numpy as np
 
 from nsmfast import _core
-from nsmfast._validation import LARGEST, Floats, as_choice, as_limits, as_numbers, for_each_output
+from nsmfast._validation import (
+    LARGEST,
+    Floats,
+    Names,
+    as_choice,
+    as_limits,
+    as_numbers,
+    by_output,
+    for_each_output,
+)
 
 RANGES = {
     "lipschitz": (0, math.inf),
@@ -25,9 +34,9 @@ class Settings:
     table: Floats  # (k, 6): lipschitz, noise, margin, shrink, low and high
 
     @classmethod
-    def checked(cls, outputs: int, **given: Any) -> Self:
+    def checked(cls, outputs: int, names: Names | None, **given: Any) -> Self:
         """Take lipschitz, noise, margin, shrink, limits, method and check."""
-        table = np.empty((outputs, 6))
+        table, given = np.empty((outputs, 6)), by_output(given, names)
         for at, (name, (low, high)) in enumerate(RANGES.items()):
             given[name] = as_numbers(name, given[name], low, high)
             table[:, at] = for_each_output(name, given[name], outputs)
@@ -35,12 +44,14 @@ class Settings:
         for at, limit in enumerate(given["limits"] or (-math.inf, math.inf)):
             table[:, len(RANGES) + at] = for_each_output("limits", limit, outputs)
         as_choice("method", given["method"], _core.METHODS)
+        if not isinstance(given["check"], int | np.bool_):
+            raise TypeError(f"check must be True or False, not {given['check']!r}")
         given["check"] = bool(given["check"])
         return cls(given, table)
 
-    def changed(self, **changes: Any) -> Self:
+    def changed(self, names: Names | None, **changes: Any) -> Self:
         """Return settings that differ as given."""
-        return self.checked(len(self.table), **(self.given | changes))
+        return self.checked(len(self.table), names, **(self.given | changes))
 
     @property
     def lipschitz(self) -> Floats:
@@ -66,6 +77,17 @@ class Settings:
     def limits(self) -> Floats:
         """Low and high for each output, infinite where there is none."""
         return self.table[:, 4:]
+
+    @property
+    def bound_lipschitz(self) -> Floats:
+        """The constant that the bounds use, for each output."""
+        with np.errstate(over="ignore"):
+            return self.margin * self.lipschitz
+
+    @property
+    def bound_noise(self) -> Floats:
+        """The noise that the bounds use, for each output."""
+        return self.margin * self.noise
 
     def rules(self, magnitudes: Floats) -> Floats:
         """Return the rows that the core reads as its Rule, for samples of the given magnitudes."""

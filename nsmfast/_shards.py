@@ -59,6 +59,8 @@ class ShardResult:
         centred = geometry.weights is not None or geometry.baseline is not None
         shared = {
             "outputs": samples.output_shape,
+            "input names": repr(samples.input_names),
+            "output names": repr(samples.output_names),
             "p": geometry.p,
             "exponent": geometry.exponent,
             "constants and limits": settings.table,

@@ -12,7 +12,7 @@ from nsmfast import _storage
 from nsmfast._progress import Report
 from nsmfast._queries import answer_queries
 from nsmfast._softening import NUMPY, SoftOutput, deviation_in_units
-from nsmfast._validation import LARGEST, Floats, as_per_output
+from nsmfast._validation import LARGEST, Floats
 
 if TYPE_CHECKING:
     from nsmfast._model import NSM
@@ -23,7 +23,8 @@ CACHED_VALUES = 1 << 14  # pairs of a query and a sample in one step
 class SmoothNSM:
     """A twice-differentiable model whose bounds enclose another's. Make one with `NSM.smoothed`.
 
-    Every query visits every sample, in numpy. A solver gets it from `nsmfast.export.to_casadi`.
+    Every query visits every sample, in numpy and on one thread. A solver gets the model from
+    `nsmfast.export.to_casadi`.
 
     Parameters
     ----------
@@ -44,7 +45,7 @@ class SmoothNSM:
             labels = samples.y.reshape(samples.size, -1)
             spreads = np.maximum(_spread(samples.residuals), 1e-4 * _spread(labels))
             tolerance = 0.01 * counts * np.where(spreads > 0, spreads, 1)
-        self._tolerances = as_per_output("tolerance", tolerance, len(outputs), 0, LARGEST)
+        self._tolerances = samples.for_outputs("tolerance", tolerance, LARGEST)
         units = 0.999 * self._tolerances / counts  # the rest is for rounding
         self._outputs = [SoftOutput(samples, settings, k, float(units[k])) for k in outputs]
         self._model = model
@@ -62,22 +63,36 @@ class SmoothNSM:
         """
         return float(self._tolerances.max())
 
-    def predict(self, Q: ArrayLike, *, progress: bool | None = None) -> Any:
+    @property
+    def deviations(self) -> Any:
+        """The same bound, for each output by itself."""
+        return self._model._samples.per_output(self._tolerances.copy())
+
+    def predict(
+        self, Q: ArrayLike, *, threads: int | None = None, progress: bool | None = None
+    ) -> Any:
         """Return the prediction, shaped as by `NSM.predict`. Calling the model does the same."""
-        return self._answer(Q, _band, 3, (), progress)[0]
+        return self._answer(Q, _band, 3, (), threads, progress)[0]
 
     __call__ = predict
 
     def bounds(
-        self, Q: ArrayLike, *, measurement: bool = False, progress: bool | None = None
+        self,
+        Q: ArrayLike,
+        *,
+        measurement: bool = False,
+        threads: int | None = None,
+        progress: bool | None = None,
     ) -> tuple[Any, Any]:
         """Return the floor and the ceiling, as `NSM.bounds` does."""
-        _, floor, ceiling = self._answer(Q, _band, 3, (), progress)
+        _, floor, ceiling = self._answer(Q, _band, 3, (), threads, progress)
         return self._model._widened(floor, ceiling) if measurement else (floor, ceiling)
 
-    def gradient(self, Q: ArrayLike, *, progress: bool | None = None) -> Floats:
+    def gradient(
+        self, Q: ArrayLike, *, threads: int | None = None, progress: bool | None = None
+    ) -> Floats:
         """Return the gradient of the prediction, (..., d) or (..., k, d)."""
-        return self._answer(Q, _gradient, 1, self._model.X.shape[1:], progress)[0]
+        return self._answer(Q, _gradient, 1, self._model.X.shape[1:], threads, progress)[0]
 
     def _answer(
         self,
@@ -85,6 +100,7 @@ class SmoothNSM:
         compute: Callable[[SoftOutput, Floats], Any],
         fields: int,
         shape: tuple[int, ...],
+        threads: int | None,
         progress: bool | None,
     ) -> list[Any]:
         samples = self._model._samples
@@ -102,7 +118,7 @@ class SmoothNSM:
 
         columns = [((*samples.output_shape, *shape), np.float64)] * fields
         with np.errstate(over="ignore", under="ignore"):  # of exponents that are far below 0
-            return answer_queries(samples, Q, fill, columns, 0, 1, progress)
+            return answer_queries(samples, Q, fill, columns, 0, threads, progress)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model and its tolerance to one file, which `nsmfast.load` opens."""

@@ -63,8 +63,7 @@ NUMPY = Algebra(
 
 def deviation_in_units(samples: Samples, settings: Settings, output: int) -> float:
     """Return how far the replacements can move the prediction or a bound, all together."""
-    planes = samples.geometry.planes
-    clips = [settings.limits[output], *(() if planes is None else (planes[output, -2:],))]
+    clips = settings.limits[output], samples.geometry.baseline_limits[output]
     errors = 2 * sum(np.isfinite(limits).any() for limits in clips) + (settings.shrink[output] != 1)
     return float(1 + math.log(samples.size) + LN2 * errors)
 
@@ -75,13 +74,14 @@ class SoftOutput:
     def __init__(self, samples: Samples, settings: Settings, output: int, unit: float) -> None:
         geometry = self._geometry = samples.geometry
         self._rule, self._unit = settings.table[output].tolist(), unit
-        self._plane = None if geometry.planes is None else geometry.planes[output].tolist()
+        self._gains, self._at_origin = geometry.gains[output], float(geometry.at_origin[output])
+        self._baseline_limits = geometry.baseline_limits[output].tolist()
         self._matrix = geometry.matrix(geometry.metric_of(output))
         self._origin = geometry.origin * (geometry.weights is not None)
         self._points = geometry.coordinates(samples.X, geometry.metric_of(output)).T.copy()
         self._residuals = samples.residuals[:, output].copy()
         self._magnitude = float(samples.magnitudes[:, output].sum())
-        steepest = settings.margin[output] * settings.lipschitz[output]
+        steepest = settings.bound_lipschitz[output]
         with np.errstate(divide="ignore", over="ignore"):
             self._radius = float(min((unit / steepest) ** (1 / geometry.exponent), COARSEST))
         if min(self._radius, unit) < FINEST:
@@ -92,7 +92,7 @@ class SoftOutput:
 
     def finest_detail(self) -> float:
         """Return a change of one input over which the formulas bend only moderately."""
-        gains = 0 if self._plane is None else max(map(abs, self._plane[:-3]))
+        gains = np.abs(self._gains).max()
         return 1 / max(np.abs(self._matrix).sum() / self._radius, gains / self._unit, 1)
 
     def band(self, algebra: Algebra, x: Sequence[Any]) -> tuple[Any, Any, Any]:
@@ -112,12 +112,10 @@ class SoftOutput:
             raised = _soft_maximum(algebra, [shrink * prediction, floor], self._unit)
             prediction = -_soft_maximum(algebra, [-raised, -ceiling], self._unit)
             floor = floor - self._unit * LN2
-        if self._plane is not None:
-            *gains, at_origin, low, high = self._plane
-            plane = _centred_dot(gains, x, self._geometry.origin) + at_origin
-            baseline, error = self._clipped(algebra, plane, low, high)
-            prediction = prediction + baseline
-            floor, ceiling = floor + baseline - error, ceiling + baseline + error
+        plane = _centred_dot(self._gains.tolist(), x, self._geometry.origin) + self._at_origin
+        baseline, error = self._clipped(algebra, plane, *self._baseline_limits)
+        prediction = prediction + baseline
+        floor, ceiling = floor + baseline - error, ceiling + baseline + error
         (prediction, _), (floor, _), (ceiling, error) = (
             self._clipped(algebra, value, *limits) for value in (prediction, floor, ceiling)
         )

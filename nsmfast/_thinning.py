@@ -11,7 +11,7 @@ from nsmfast._model import NSM
 from nsmfast._progress import Progress
 from nsmfast._residual import residual_model
 from nsmfast._unwrapping import plain_model
-from nsmfast._validation import EPSILON, LARGEST, Floats, as_count, as_per_output
+from nsmfast._validation import EPSILON, LARGEST, Floats, as_count
 from nsmfast.fitting._narx import NARX
 
 Rows = NDArray[np.intp]
@@ -49,21 +49,20 @@ def thin(
         the prediction moves by at most half of it.
     """
     whole = plain_model(model)
-    size, outputs = whole._samples.size, whole._samples.geometry.outputs
+    size = whole._samples.size
     if samples is None and tolerance is None:
         raise ValueError("pass samples=, how many to keep, or tolerance=, how far bounds may widen")
     most = size if samples is None else min(as_count("samples", samples), size)
     allowed = None
     if tolerance is not None:
-        allowed = as_per_output("tolerance", tolerance, outputs, 0, math.inf)
+        allowed = whole._samples.for_outputs("tolerance", tolerance, math.inf)
     cover = _Cover(whole, allowed)
     with Progress("thinning", progress) as report, np.errstate(over="ignore"):
         while len(picks := cover.next_picks(most - int(cover.kept.sum()))):
             cover.keep(picks)
             report(cover.kept.sum() / most)
-    state = whole.__getstate__()
-    small = NSM.__new__(NSM)
-    small.__setstate__(state | {"X": whole.X[cover.kept], "y": whole.y[cover.kept], "report": None})
+    kept = {"X": whole.X[cover.kept], "y": whole.y[cover.kept], "report": None}
+    small = NSM._restored(whole.__getstate__() | kept)
     widening = whole._samples.per_output(cover.widening())
     return NARX._of(small, model._lags) if isinstance(model, NARX) else small, widening
 
@@ -73,7 +72,7 @@ class _Cover:
 
     def __init__(self, model: NSM, allowed: Floats | None) -> None:
         self._model, self._samples, self._allowed = model, model._samples, allowed
-        self._slopes = model._settings.margin * model._settings.lipschitz
+        self._slopes = model._settings.bound_lipschitz
         self._spread = np.maximum(np.ptp(self._samples.residuals, axis=0), 1 / LARGEST)
         self._rounding = 16 * EPSILON * self._samples.magnitudes.sum(axis=0)
         self.kept = np.zeros(self._samples.size, bool)

@@ -5,6 +5,7 @@ import math
 import numbers
 import operator
 import re
+import reprlib
 from collections.abc import Hashable, Sequence
 from typing import Any
 
@@ -255,9 +256,12 @@ def for_each_output(name: str, numbers: Any, outputs: int) -> Any:
     return numbers
 
 
-def as_per_output(name: str, value: Any, outputs: int, low: float, high: float) -> Floats:
-    """Return a number from low to high for each output."""
-    return np.full(outputs, for_each_output(name, as_numbers(name, value, low, high), outputs))
+def by_output(settings: dict[str, Any], names: Names | None) -> dict[str, Any]:
+    """Put settings that are labelled by output in the model's order, both ends of limits too."""
+    matched = {name: match_columns(name, value, names) for name, value in settings.items()}
+    if isinstance(limits := settings.get("limits"), tuple | list):
+        matched["limits"] = tuple(match_columns("limits", end, names) for end in limits)
+    return matched
 
 
 def as_limits(limits: Any) -> tuple[Any, Any] | None:
@@ -275,8 +279,11 @@ def as_limits(limits: Any) -> tuple[Any, Any] | None:
     return low, high
 
 
-def as_domain(domain: Any, inputs: int) -> Floats:
-    """Return a box as (d, 2)."""
+def as_domain(domain: Any, inputs: int, names: Names | None = None) -> Floats:
+    """Return a box as (d, 2). A frame may name the inputs in its columns or in its rows."""
+    if names and column_names(domain):
+        across = set(names) <= set(domain.columns) and not set(names) <= set(domain.index)
+        domain = match_columns("domain", domain if across else domain.T, names).T
     box = as_finite("domain", domain)
     box = box[np.newaxis] if inputs == 1 and box.shape == (2,) else box
     if box.shape != (inputs, 2):
@@ -304,7 +311,7 @@ def as_count(name: str, value: Any, low: int = 1, high: float = math.inf) -> int
     try:
         count = operator.index(value)
     except TypeError:
-        raise TypeError(f"{name} must be a whole number, not {value!r}") from None
+        raise TypeError(f"{name} must be a whole number, not {reprlib.repr(value)}") from None
     if not low <= count <= high:
         allowed = f"at least {low}" if high == math.inf else f"between {low} and {high}"
         raise ValueError(f"{name} must be {allowed}, not {count}")

@@ -20,6 +20,7 @@ def test_known_worst_cases():
     assert found.location == pytest.approx([2.5])
     corners = NSM([[0, 0], [0, 1], [1, 0], [1, 1]], [0] * 4, 1)
     assert worst_case_error(corners, [(0, 1)] * 2).upper == pytest.approx(0.5**0.5, rel=1e-3)
+    assert worst_case_error(NSM([0, 1], [1, 1], 0), [(0, 1)], boxes=9).converged
     loose = corners.replace(lipschitz=np.inf)
     assert worst_case_error(loose, [(0, 1)] * 2).lower == np.inf
     assert worst_case_error(loose.replace(limits=(-1, 3)), [(0, 1)] * 2).upper == 2

@@ -171,3 +171,16 @@ def test_other_refusals_and_the_report(tmp_path, random):
         to_c(model.smoothed(), tmp_path)
     assert to_c(NARX(model, 1, 1), tmp_path).most_distances == 100
     assert "130 distances" in str(to_c(model, tmp_path, method="tree"))
+
+
+@pytest.mark.parametrize("lipschitz", [1e13, np.inf])
+@pytest.mark.parametrize("settings", [{}, {"baseline": "affine"}, {"weights": [3]}])
+def test_ties_fall_as_in_python(settings, lipschitz, tmp_path):
+    X = np.arange(1, 30) / 10
+    model, Q = NSM(X, np.arange(29) % 2, lipschitz, **settings), (X[1:] + X[:-1]) / 2
+    np.testing.assert_allclose(Compiled(model, tmp_path)(Q)[0], model(Q), atol=1e-12)
+
+
+def test_float32_takes_a_small_exponent(tmp_path):
+    model = NSM([0, 1], [0, 1], 1, exponent=0.25)
+    assert_encloses(Compiled(model, tmp_path, "float32"), model, np.r_[0, 1e-9, 0.3, 1 - 1e-9, 1])

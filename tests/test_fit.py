@@ -163,3 +163,24 @@ def test_progress(data, capsys):
 
 def test_a_plain_model_has_no_report():
     assert nsmfast.NSM([0], [0], 1).report is None
+
+
+@pytest.mark.parametrize("logged", [np.float32, lambda X: X.round(5), lambda X: X.round(2)])
+def test_a_column_that_repeats_another_but_for_its_digits(logged, random, tmp_path):
+    celsius, valve = random.uniform([10, 0], [30, 1], (300, 2)).T
+    X, y = np.c_[celsius, valve, 1.8 * celsius + 32], np.sin(celsius / 3) * valve
+    model = fit(logged(X), y + 0.01 * random.normal(size=300))
+    assert rms(model(X.round(1)) - y) < 0.05 and model.report.influence[1] > 0.1
+    assert nsmfast.export.to_c(model, tmp_path, dtype="float32").source.exists()
+
+
+@pytest.mark.parametrize("effect", [np.positive, np.abs])
+def test_a_faint_direction_that_matters_is_kept(effect, random):
+    position, speed = random.normal(size=(2, 600))
+    X, y = np.c_[position, position + 1e-6 * speed], effect(speed)
+    assert rms(fit(X[:400], y[:400])(X[400:]) - y[400:]) < 0.1
+
+
+def test_a_missing_fold_is_named():
+    with pytest.raises(TypeError, match="folds has a missing"):
+        fit([0, 1, 2], [0, 1, 2], folds=np.array(["a", None, "b"]))

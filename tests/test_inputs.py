@@ -6,6 +6,7 @@ import pytest
 from oracle import assert_same_bits, sines
 
 from nsmfast import NSM, Affine
+from nsmfast.analysis import worst_case_error
 
 X = np.array([[0.0, 0], [1, 0], [0, 1], [1, 1]])
 Y = np.array([0.0, 1, 1, 0])
@@ -186,3 +187,25 @@ def test_a_model_owns_its_data_and_cannot_be_changed():
     for name in ("lipschitz", "X", "p", "anything"):
         with pytest.raises(AttributeError):
             setattr(model, name, 1)
+
+
+def test_labelled_arguments_are_matched_by_name(random):
+    X = pd.DataFrame(random.uniform([0, 5], [1, 10], (30, 2)), columns=["a", "b"])
+    y = pd.DataFrame({"s": X.a, "t": X.b})
+    each = pd.Series({"t": 3.0, "s": 2.0})
+    model = NSM(
+        X, y, each, weights=pd.Series({"b": 1, "a": 2}), limits=(None, each), origin=X.iloc[3, ::-1]
+    )
+    assert model.lipschitz.tolist() == model.limits[1].tolist() == [2, 3]
+    assert model.weights.tolist() == [2, 1] and (model.origin == X.iloc[3]).all()
+    assert (
+        model.replace(noise=each).noise.tolist()
+        == model.smoothed(each).deviations.tolist()
+        == [2, 3]
+    )
+    box = X.agg(["min", "max"])
+    expected = worst_case_error(model, box.to_numpy().T).upper
+    for domain in (box, box[["b", "a"]], box.T, box.T[::-1]):
+        assert (worst_case_error(model, domain).upper == expected).all()
+    with pytest.raises(TypeError, match="to_numpy"):
+        Affine(pd.Series({"b": 1, "a": 2}))

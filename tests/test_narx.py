@@ -86,3 +86,19 @@ def test_a_diverging_run_is_an_error():
 def test_bad_records_are_refused(call, message, narx, record):
     with pytest.raises(ValueError, match=message):
         call(narx, *record)
+
+
+def test_one_initial_step_by_itself_and_signals_of_one_name(random):
+    u, y = (
+        pd.Series(random.normal(size=30), name="a"),
+        pd.DataFrame(random.normal(size=(30, 2)), columns=["a", "b"]),
+    )
+    narx = NARX.fit(u, y, 1, 1, noise=pd.Series({"b": 9, "a": 8}))
+    assert narx.model.input_names == (
+        "y0(t-1)",
+        "y1(t-1)",
+        "u(t-1)",
+    ) and narx.model.noise.tolist() == [8, 9]
+    np.testing.assert_array_equal(narx.simulate(u, y.iloc[0, ::-1]), narx.simulate(u, y[:1]))
+    single = NARX.fit(u, y.b, 1, 1)
+    np.testing.assert_array_equal(single.simulate(u, 0.5), single.simulate(u, [0.5]))

@@ -9,7 +9,7 @@ import pytest
 from matplotlib import pyplot
 from oracle import distances, paper_example, sines
 
-from nsmfast import NSM, lipschitz_curve, plot
+from nsmfast import NARX, NSM, lipschitz_curve, plot
 from nsmfast.analysis import discrepancy
 
 matplotlib.use("Agg")
@@ -88,3 +88,11 @@ def test_refusals(named, monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib.pyplot", None)
     with pytest.raises(ImportError, match=r"nsmfast\[analysis\]"):
         plot.band(named)
+
+
+@pytest.mark.parametrize(
+    "name", ["band", "surface", "cells", "discrepancy", "convergence", "lipschitz_curve"]
+)
+def test_a_narx_is_drawn_by_its_rows(name):
+    narx = NARX(NSM([[0, 0], [1, 2], [2, 1]], [0, 1, 0], 2), 1, 1)
+    assert getattr(plot, name)(narx, ax=pyplot.subplots()[1]).has_data()

@@ -2,6 +2,7 @@
 
 import dask.array
 import numpy as np
+import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
 from oracle import assert_same_bits, awkward_case, dressed_case, sines
@@ -49,6 +50,9 @@ def test_other_refusals():
     model = NSM([0, 1], [0, 1], 1)
     with pytest.raises(ValueError, match="queries"):
         merge_shards([model.evaluate_shard([1, 2]), model.evaluate_shard([2, 1])])
+    named = (NSM([0], pd.DataFrame([[1, 2]], columns=list(order)), 1) for order in ("st", "ts"))
+    with pytest.raises(ValueError, match="output names"):
+        merge_shards(each.evaluate_shard(1) for each in named)
     with pytest.raises(TypeError, match="evaluate_shard"):
         merge_shards([model.evaluate(1)])
     with pytest.raises(ValueError, match="empty"):
@@ -57,7 +61,7 @@ def test_other_refusals():
 
 @pytest.fixture(scope="module")
 def client():
-    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
+    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": "127.0.0.1:0"}
     with LocalCluster(processes=True, **options) as cluster, Client(cluster) as client:
         yield client
 
@@ -74,5 +78,5 @@ def test_shards_on_workers(lipschitz, client, random):
     X, Q = random.integers(0, 9, (3000, 3)), random.integers(0, 18, (500, 3)) / 2
     y = np.sin(X).sum(axis=1)
     shards = client.map(NSM, np.array_split(X, 4), np.array_split(y, 4), lipschitz=lipschitz)
-    found = client.map(NSM.evaluate_shard, shards, Q=Q)
+    found = [client.submit(NSM.evaluate_shard, shard, Q) for shard in shards]
     assert_same_bits(client.submit(merge_shards, found).result(), NSM(X, y, lipschitz).evaluate(Q))

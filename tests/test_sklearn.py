@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from oracle import sines
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -8,6 +9,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from nsmfast.sklearn import NSMRegressor
 
 
+@pytest.mark.filterwarnings("ignore::nsmfast.SuspectRowsWarning")  # iris has such a row
 @parametrize_with_checks([NSMRegressor()])
 def test_the_estimator_checks(estimator, check):
     check(estimator)

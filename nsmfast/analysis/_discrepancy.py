@@ -86,7 +86,7 @@ def discrepancy(
         raise ValueError("pass either a domain, [(low, high), ...], or points=")
     evaluations = as_count("evaluations", evaluations)
     if points is None:
-        place = as_domain(domain, geometry.inputs)
+        place = as_domain(domain, geometry.inputs, model.input_names)
         method, volume = "grid" if geometry.inputs <= 3 else "sobol", np.diff(place).prod()
         if geometry.inputs == model.exponent == 1 and _line_scales(model).all():
             method = "exact"

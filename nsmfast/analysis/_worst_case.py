@@ -11,7 +11,7 @@ from nsmfast._geometry import rise_over
 from nsmfast._model import NSM
 from nsmfast._progress import Progress, Report, part_of
 from nsmfast._unwrapping import plain_model
-from nsmfast._validation import EPSILON, Floats, as_count, as_domain, as_per_output
+from nsmfast._validation import EPSILON, Floats, as_count, as_domain
 
 USUAL_SHARE = 1e-3  # of the value itself: the default tolerance
 SPLITS_PER_ROUND = 4096
@@ -70,10 +70,11 @@ def worst_case_error(
     """
     model = plain_model(model)
     samples, outputs = model._samples, model._samples.geometry.outputs
-    box, budget = as_domain(domain, samples.geometry.inputs), as_count("boxes", boxes)
+    box = as_domain(domain, samples.geometry.inputs, model.input_names)
+    budget = as_count("boxes", boxes)
     tolerances: Any = [None] * outputs
     if tolerance is not None:
-        tolerances = as_per_output("tolerance", tolerance, outputs, 0, math.inf)
+        tolerances = samples.for_outputs("tolerance", tolerance, math.inf)
     with Progress("bounding", progress) as report:
         found = [
             _Search(model, k).run(box, tolerances[k], budget, part_of(report, k, 1, outputs))
@@ -94,11 +95,11 @@ class _Search:
     def __init__(self, model: NSM, output: int) -> None:
         self._model, self._output, self._geometry = model, output, model._samples.geometry
         self._matrix = self._geometry.matrix(self._geometry.metric_of(output))
-        lipschitz, noise, margin, _, *self._limits = model._settings.table[output].tolist()
-        self._slope, self._noise = margin * lipschitz, margin * noise
+        settings = model._settings
+        self._slope, self._noise = settings.bound_lipschitz[output], settings.bound_noise[output]
+        self._limits, self._gains = settings.limits[output], self._geometry.gains[output]
         self._limited = np.isfinite(self._limits).any()
-        planes = self._geometry.planes
-        self._gains = np.zeros(self._geometry.inputs) if planes is None else planes[output, :-3]
+        self._rounding = 16 * EPSILON * model._samples.magnitudes[:, output].sum()
         self._lower, self._location = -math.inf, np.empty(0)
 
     def run(
@@ -108,7 +109,8 @@ class _Search:
         boxes = domain.T[np.newaxis]
         bounds, examined, settled = self._examine(boxes), 1, -math.inf
         while True:
-            slack = USUAL_SHARE * abs(self._lower) if tolerance is None else tolerance
+            usual = USUAL_SHARE * abs(self._lower) + 2 * self._rounding
+            slack = usual if tolerance is None else tolerance
             wanted = bounds > self._lower + slack
             settled = bounds[~wanted].max(initial=settled)
             boxes, bounds = boxes[wanted], bounds[wanted]
@@ -160,8 +162,7 @@ class _Search:
             gaps = (centres - samples.X[rows]) @ self._matrix.T
             rise = rise_over(self._slope, self._geometry.lengths(np.abs(gaps) + reach))
             label = sign * samples.residuals[rows, self._output]
-            rounding = 16 * EPSILON * samples.magnitudes[:, self._output].sum()
-            ends.append(label + (rise + self._noise) * (1 + 1e-12) + rounding)
+            ends.append(label + (rise + self._noise) * (1 + 1e-12) + self._rounding)
             away += np.sign(gaps) @ self._matrix
         corners = np.where(away > 0, boxes[:, 1], boxes[:, 0])
         self._note(corners, *model.bounds(corners, progress=False))

@@ -128,7 +128,8 @@ def to_c(
     if name.lower() == "math":
         raise ValueError('name must not be "math": its header would hide <math.h>')
     label = np.dtype(dtype).name if isinstance(dtype, type | np.dtype) else dtype
-    real, frame = REALS[as_choice("dtype", label, tuple(REALS))], Frame.of(model)
+    real = REALS[as_choice("dtype", label, tuple(REALS))]
+    frame = Frame.of(model, always_centred=real.dtype is np.float32)
     metrics, size, width = frame.points.shape
     method = as_choice("method", method or model.method, ("scan", "tree", "auto"))
     if method == "auto":
@@ -149,7 +150,7 @@ def to_c(
     Path(folder).mkdir(parents=True, exist_ok=True)
     for path, text in paths.items():
         path.write_text(text, "ascii")
-    word, inputs = np.dtype(real.dtype).itemsize, len(frame.origin)
+    word, inputs = np.dtype(real.dtype).itemsize, len(model.origin)
     words = FRAME_WORDS + 2 * inputs + width + 4 * macros["COLUMNS"] * macros["SLOPES"]
     header, source = paths
     return CExport(
@@ -175,20 +176,20 @@ def _tables(
     with np.errstate(divide="ignore", over="ignore"):
         cones = np.c_[slopes, 1 / slopes]
     limits = [real.rounded(end, way) for end in settings.limits.T for way in (-np.inf, np.inf)]
-    noise, magnitudes = settings.margin * settings.noise, samples.magnitudes.sum(axis=0)
+    noise, magnitudes = settings.bound_noise, samples.magnitudes.sum(axis=0)
     if model.check:  # then whatever crosses the bounds is rounding
         magnitudes = magnitudes + np.inf
     mixed = geometry.weights is not None and geometry.weights.ndim > 1
     tables = {
         "rules": np.column_stack([noise, settings.shrink, settings.margin * magnitudes, *limits]),
         "cones": cones,
-        "origin": frame.origin[np.newaxis],
+        "origin": model.origin[np.newaxis],
         "weights": np.vstack(list(frame.matrices)) if mixed else np.diag(frame.matrices[0])[None],
         "samples": np.vstack([rows for rows, _ in arrangements]),
         "nodes": np.vstack([nodes for _, nodes in arrangements]),
     }
-    if frame.planes is not None:
-        tables["planes"] = frame.planes
+    if model.baseline is not None:
+        tables["planes"] = geometry.planes
     if allowance is not None:
         tables["position_errors"] = real.rounded(allowance.position, np.inf)
         tables["value_errors"] = real.rounded(allowance.value, np.inf)
@@ -219,6 +220,7 @@ def _macros(
         "HOLDER": int(model.exponent != 1),
         "EXPONENT": model.exponent,
         "MIXED": int(model.weights is not None and model.weights.ndim > 1),
+        "CENTRED": int(frame.centred),
         "BASELINE": int("planes" in tables),
         "WIDENED": int("value_errors" in tables),
         "BLUR": roundings * float(np.finfo(real.dtype).eps),
@@ -245,18 +247,18 @@ def _definitions(macros: dict[str, Any], tables: dict[str, Floats], real: Real) 
 
 def _declarations(model: NSM, frame: Frame, real: Real) -> str:
     """Return the header's sizes. No input up to the largest can make anything overflow."""
-    gains = 0 if frame.planes is None else np.abs(frame.planes[:, :-3]).sum(axis=1).max()
+    gains = np.abs(model._samples.geometry.gains).sum(axis=1).max()
     stretch = max(
         np.abs(frame.matrices).sum(axis=(1, 2)).max() / real.furthest, gains / real.beyond
     )
     largest = 1 / max(stretch, 1 / real.beyond)
-    if max(np.abs(model.X).max(), np.abs(frame.origin).max()) > largest:
+    if max(np.abs(model.X).max(), np.abs(model.origin).max()) > largest:
         raise ValueError(f"the columns' scales differ too much for {real.name}; rescale them")
     return "\n".join(
         [
             f"typedef {real.name} nsm_real;",
             "",
-            f"#define NSM_INPUTS {len(frame.origin)}",
+            f"#define NSM_INPUTS {len(model.origin)}",
             f"#define NSM_OUTPUTS {model._samples.geometry.outputs}",
             f"#define NSM_LARGEST_INPUT {largest:.1e}{real.suffix}",
         ]

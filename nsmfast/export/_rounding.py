@@ -40,19 +40,16 @@ class Allowance:
     def of(cls, model: NSM, frame: Frame) -> "Allowance":
         """Derive the allowance, or refuse a model that float32 cannot resolve."""
         samples, settings = model._samples, model._settings
-        noise, magnitudes = settings.margin * settings.noise, samples.magnitudes.sum(axis=0)
-        gains = np.zeros((len(noise), len(frame.origin)))
-        offsets = np.zeros(len(noise))
-        if frame.planes is not None:
-            gains, offsets = frame.planes[:, :-3], np.abs(frame.planes[:, -3])
-        numbers = (model.X, frame.origin, frame.matrices, gains, offsets, magnitudes, noise)
+        noise, magnitudes = settings.bound_noise, samples.magnitudes.sum(axis=0)
+        gains, offsets = samples.geometry.gains, np.abs(samples.geometry.at_origin)
+        numbers = (model.X, model.origin, frame.matrices, gains, offsets, magnitudes, noise)
         if max(np.abs(each).max() for each in numbers) > LARGEST:
             raise _refusal(f"they, or the factors that scale them, pass {LARGEST:g}")
-        position = _sum_error(frame.matrices, frame.origin).sum(axis=1)
+        position = _sum_error(frame.matrices, model.origin).sum(axis=1)
         width = frame.points.shape[2]
         position[:, -1] += U * np.abs(frame.points).max(axis=1).sum(axis=1)
         position[:, -1] += width * UNDERFLOW**0.5  # of the squares
-        value = _sum_error(gains, frame.origin, more_roundings=3)
+        value = _sum_error(gains, model.origin, more_roundings=3)
         value[:, -1] += U * (5 * magnitudes + 6 * noise + 4 * offsets) + 16 * UNDERFLOW
         allowance = cls(position, value)
         allowance._require_resolved(model, frame)
@@ -60,7 +57,7 @@ class Allowance:
 
     def _require_resolved(self, model: NSM, frame: Frame) -> None:
         samples, geometry = model._samples, model._samples.geometry
-        furthest = np.r_[np.abs(model.X - frame.origin).max(axis=0), 1]
+        furthest = np.r_[np.abs(model.X - model.origin).max(axis=0), 1]
         for output, spread in enumerate(np.ptp(model.y.reshape(samples.size, -1), axis=0)):
             metric, unseen = geometry.metric_of(output), RESOLUTION * spread
             points, blur = frame.points[metric], self.position[metric] @ furthest
@@ -68,13 +65,10 @@ class Allowance:
                 raise _refusal(f"rounding moves an input by {blur / extent:.2g} of their range")
             if 0 < unseen < (error := self.value[output] @ furthest):
                 raise _refusal(f"rounding moves a label by {error / spread:.2g} of their range")
-            steepest = unseen / blur**geometry.exponent
-            if 0 < steepest < frame.slopes[1, output]:
+            if 0 < unseen < frame.slopes[1, output] * blur**geometry.exponent:
                 points, rows = np.unique(points, return_index=True, axis=0)
                 labels = samples.residuals[rows, output]
-                needed = smallest_noise(
-                    points, labels, steepest, p=model.p, exponent=model.exponent, progress=False
-                )
+                needed = smallest_noise(points, labels, unseen / blur, p=model.p, progress=False)
                 if needed > model._settings.noise[output] + unseen:
                     raise _refusal("samples with different labels are only a few roundings apart")
 

@@ -18,30 +18,26 @@ class Frame:
     Squares then stay in range, whatever the units. The scale is a power of two, so it is exact.
     """
 
-    origin: Floats  # (d,)
     matrices: Floats  # (metrics, width, d)
     points: Floats  # (metrics, N, width)
     slopes: Floats  # (2, k): of the prediction and of the bounds, in this frame
-    planes: Floats | None  # as the geometry's, about this origin
+    centred: bool  # whether distances are taken about the origin
 
     @classmethod
-    def of(cls, model: NSM) -> "Frame":
-        """Return the frame of a model."""
+    def of(cls, model: NSM, always_centred: bool) -> "Frame":
+        """Return the frame of a model. Python centres only what it weights, and ties show that."""
         geometry, settings = model._samples.geometry, model._settings
         metrics = range(len(geometry.columns))
-        origin, X = geometry.origin, model.X
-        points = np.array([geometry.coordinates(X, metric) for metric in metrics])
-        if geometry.weights is None and geometry.planes is None:
-            origin = np.zeros_like(origin)
-        elif geometry.weights is None:
-            points = points - origin
+        points = np.array([geometry.coordinates(model.X, metric) for metric in metrics])
+        if geometry.weights is None and always_centred:
+            points = points - geometry.origin
         sizes = np.ldexp(1.0, np.frexp(np.abs(points).max(axis=(1, 2)))[1]).clip(1e-280)
         stretch = np.resize(sizes, geometry.outputs) ** geometry.exponent
         with np.errstate(over="ignore"):
-            slopes = settings.lipschitz * stretch * [np.ones_like(stretch), settings.margin]
+            slopes = stretch * [settings.lipschitz, settings.bound_lipschitz]
         sizes = sizes.reshape(-1, 1, 1)
         matrices = np.array([geometry.matrix(metric) for metric in metrics]) / sizes
-        return cls(origin, matrices, points / sizes, slopes, geometry.planes)
+        return cls(matrices, points / sizes, slopes, always_centred or geometry.weights is not None)
 
 
 def tree_depth(size: int) -> int:

@@ -15,10 +15,11 @@ from nsmfast._validation import Floats
 from nsmfast.fitting._tuning import Design, Problem, Tuner
 
 Rows = NDArray[np.intp]
-Judge = Callable[[NSM, Rows], float]  # a further cost of a model, given the fold of each row
+Judge = Callable[[NSM, "Data"], float]  # a further cost of a model of those samples
 USUAL_MARGIN = 1.5
 # The best of several noisy verdicts flatters itself, so the baseline alone gets a head start.
 BENEFIT_OF_THE_DOUBT = 0.2
+FAINT, SIGNIFICANT = 1e-3, 4  # a share of the widest direction, and standard errors
 
 
 @dataclass(frozen=True)
@@ -34,14 +35,15 @@ class Choice:
 
 @dataclass(frozen=True)
 class Data:
-    """Samples, and the fold that each is held out with."""
+    """Samples, the fold that each is held out with, and its row among all that were given."""
 
     X: Floats
     y: Floats
     folds: Rows
+    rows: Rows
 
     def __getitem__(self, rows: Any) -> "Data":
-        return Data(self.X[rows], self.y[rows], self.folds[rows])
+        return Data(self.X[rows], self.y[rows], self.folds[rows], self.rows[rows])
 
     @property
     def labels(self) -> Floats:
@@ -70,7 +72,7 @@ class Chooser:
             for cost, chosen[output] in each:
                 self.tick()
                 model = self.unchecked(data, chosen).replace(noise=np.ptp(data.labels, axis=0))
-                costs.append(cost + self.judge(model, data.folds))
+                costs.append(cost + self.judge(model, data))
             costs[0] -= BENEFIT_OF_THE_DOUBT
             chosen[output] = each[int(np.argmin(costs))][1]
         return chosen
@@ -93,8 +95,7 @@ class Chooser:
         def each(name: str) -> Any:
             return self.given._samples.per_output([getattr(choice, name) for choice in choices])
 
-        arguments = self.given.__getstate__()
-        del arguments["input_names"], arguments["output_names"], arguments["report"]
+        arguments = self.given._arguments()
         arguments |= {"X": data.X, "y": data.y, "origin": None, "progress": False}
         arguments |= {name: each(name) for name in self.free & {"lipschitz", "shrink"}}
         if "weights" in self.free:
@@ -133,6 +134,10 @@ class Scaling:
         labels = (labels - self._centre) / self._unit
         left, sizes, axes = np.linalg.svd(columns, full_matrices=False)
         rank = int(np.count_nonzero(sizes > resolution * sizes[0]))
+        self._projection = np.eye(columns.shape[1])
+        if (useful := _useful_rank(left[:, :rank], sizes, labels)) < rank:
+            rank, self._projection = useful, axes[:useful].T @ axes[:useful]
+            columns, sizes[rank:] = columns @ self._projection, 0
 
         self._sloped = "baseline" in self._free and _slopes_help(left[:, :rank], labels)
         regressors = np.c_[columns, np.ones(len(columns))]
@@ -174,11 +179,32 @@ class Scaling:
         size, offset = design.weights[0, 0] / self._reach, 0.0
         if "weights" in self._free:
             size = math.sqrt((self.problem.points @ design.weights.T).var(axis=0).sum()) or 1.0
-            weights = design.weights * self._factors / size
+            weights = design.weights @ self._projection * self._factors / size
         if "baseline" in self._free:
-            gain = self._unit * self._factors * (design.plane[:-1] if self._sloped else 0)
+            gain = (
+                self._unit
+                * self._factors
+                * (design.plane[:-1] @ self._projection if self._sloped else 0)
+            )
             offset = self._centre + self._unit * design.plane[-1] - gain @ self._X.mean(axis=0)
         return Choice(weights, gain, offset, self._unit * size**self._exponent, design.shrink)
+
+
+def _useful_rank(basis: Floats, sizes: Floats, labels: Floats) -> int:
+    """Return the rank without the faintest directions, unless the labels depend on them.
+
+    A column that repeats others but for its logged digits leaves such a direction. A gain fitted to
+    it would be huge, and would amplify any other rounding of the inputs.
+    """
+    rank, errors = basis.shape[1], labels - labels.mean() - basis @ (basis.T @ labels)
+    least = SIGNIFICANT * np.linalg.norm(errors) / math.sqrt(max(len(labels) - rank - 1, 1))
+    while rank and sizes[rank - 1] < FAINT * sizes[0]:
+        direction = basis[:, rank - 1]
+        folded = np.abs(direction) - np.abs(direction).mean()  # for an effect without a sign
+        if abs(direction @ labels) > least or abs(folded @ errors) > least * np.linalg.norm(folded):
+            break
+        rank -= 1
+    return rank
 
 
 def _innovations(root: Floats, resolution: float) -> Floats:

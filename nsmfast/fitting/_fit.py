@@ -97,7 +97,7 @@ def fit_rows(X: Any, y: Any, options: dict[str, Any], dynamics: Dynamics | None)
     """Fit, with every keyword of `fit` in `options`."""
     given, free = _given(X, y, options)
     judge, spoiled = (dynamics.judge, dynamics.spoiled) if dynamics else (None, np.copy)
-    data = Data(given.X, given.y, _folds(given, options["folds"]))
+    data = Data(given.X, given.y, _folds(given, options["folds"]), np.arange(len(given.X)))
     tunings = 1 + _assessment.PARTS * (len(data.X) <= _assessment.RETUNED_UP_TO)
     ticks, expected = itertools.count(), TRIALS_PER_TUNING * tunings * data.labels.shape[1]
     with Progress("fitting", options["progress"]) as report:
@@ -163,7 +163,10 @@ def _folds(given: NSM, folds: Any) -> Rows:
         return np.arange(size) * min(as_count("folds", folds, 2), size) // size
     if np.shape(folds) != (size,):
         raise ValueError(f"folds must be a count, or a label for each of the {size} rows")
-    return np.unique(folds, return_inverse=True)[1]
+    try:
+        return np.unique(folds, return_inverse=True)[1]
+    except TypeError:
+        raise TypeError("folds has a missing label, or mixes text and numbers") from None
 
 
 def _checked(model: NSM, rows: Rows) -> NSM:

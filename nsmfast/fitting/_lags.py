@@ -77,6 +77,8 @@ class Lags:
             *_names("y", self.output_names, self.outputs),
             *_names("u", self.input_names, self.inputs),
         ]
+        if len(set(signals)) < len(signals):
+            signals = [*_names("y", None, self.outputs), *_names("u", None, self.inputs)]
         return tuple(
             f"{signals[j]}(t-{lag})" if lag else f"{signals[j]}(t)" for lag, j in self.taps.tolist()
         )

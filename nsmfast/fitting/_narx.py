@@ -12,7 +12,16 @@ from nsmfast import _core, _storage, plot
 from nsmfast._model import NSM
 from nsmfast._progress import Progress
 from nsmfast._report import FitReport
-from nsmfast._validation import Floats, as_count, check_names, input_names, output_names
+from nsmfast._settings import RANGES
+from nsmfast._validation import (
+    Floats,
+    as_count,
+    by_output,
+    check_names,
+    input_names,
+    match_columns,
+    output_names,
+)
 from nsmfast.fitting._fit import Dynamics, fit, fit_rows
 from nsmfast.fitting._lags import Lags, as_lags, as_records, as_signal
 from nsmfast.fitting._runs import Records
@@ -113,11 +122,12 @@ class NARX:
                     )
             except (ValueError, TypeError) as error:
                 raise type(error)(f"record {number}: " * listed + str(error)) from None
+        constants = {name: options[name] for name in options.keys() & {*RANGES, "limits"}}
         rows = Records(lags, series, as_count("folds", folds, 2))
         model = fit_rows(
             rows.X,
             rows.labels if np.ndim(y) == 2 else rows.labels[:, 0],
-            defaults | options | {"folds": rows.folds},
+            defaults | options | by_output(constants, lags.output_names) | {"folds": rows.folds},
             Dynamics(
                 rows.free_run_cost, rows.spoiled, rows.describe, lags.row_names(), lags.output_names
             ),
@@ -200,7 +210,7 @@ class NARX:
         ----------
         u : array_like or DataFrame, (T,) or (T, m)
         y_initial : array_like or DataFrame, (n,) or (n, k)
-            The first outputs; at least as many as the longest lag.
+            The first outputs; at least as many as the longest lag. One step may come by itself.
         progress : bool, optional
             As for `NSM`.
 
@@ -215,6 +225,10 @@ class NARX:
             If the run diverges out of the range of numbers that a model takes.
         """
         lags = self._lags
+        if np.ndim(y_initial) == (lags.outputs > 1):  # a single step
+            y_initial = np.reshape(
+                match_columns("y_initial", y_initial, lags.output_names), (1, -1)
+            )
         inputs, first = lags.signals(u, y_initial, "y_initial")
         if not lags.depth <= len(first) <= len(inputs):
             raise ValueError(

@@ -8,7 +8,7 @@ import numpy as np
 from nsmfast import _core
 from nsmfast._model import NSM
 from nsmfast._validation import Floats
-from nsmfast.fitting._choices import Rows
+from nsmfast.fitting._choices import Data
 from nsmfast.fitting._lags import Lags
 from nsmfast.fitting._outliers import Mask
 
@@ -27,14 +27,12 @@ class Records:
         self._time = np.concatenate([lags.depth + np.arange(count) for count in counts])
         self.folds = np.arange(len(self.X)) * min(folds, len(self.X)) // len(self.X)
         self._spread = np.ptp(self.labels, axis=0) + 1e-300
-        self._trusted = np.ones(len(self.X), bool)
 
     def spoiled(self, wrong: Mask) -> Mask:
-        """Add the rows that have a wrong label among their inputs. Free runs will avoid them."""
+        """Add the rows that have a wrong label among their inputs."""
         spoiled = wrong.copy()
         for lag in self._lags.output_lags:
             spoiled[lag:] |= wrong[:-lag] & (self._record[lag:] == self._record[:-lag])
-        self._trusted = ~spoiled
         return spoiled
 
     def describe(self, rows: list[int]) -> str:
@@ -45,30 +43,27 @@ class Records:
         )
         return f"Rows count the lagged steps; these are at t = {', '.join(places)}."
 
-    def free_run_cost(self, model: NSM, folds: Rows) -> float:
+    def free_run_cost(self, model: NSM, data: Data) -> float:
         """Return the log of the squared error of free runs, each fold without its own rows.
 
         Runs that restart in each fold show the response, and runs that carry on show slow drift.
         """
-        if folds[0] == folds[-1]:
+        if data.folds[0] == data.folds[-1]:
             return 0
         costs = []
         for restart in (True, False):
-            squares = np.array(list(self._fold_squares(model, folds, restart)))
-            if len(squares):
-                cautious = squares.mean(axis=0) + squares.std(axis=0) / math.sqrt(len(squares))
-                costs.append(np.log(cautious + 1e-300).sum())
+            squares = np.array(list(self._fold_squares(model, data, restart)))
+            cautious = squares.mean(axis=0) + squares.std(axis=0) / math.sqrt(len(squares))
+            costs.append(np.log(cautious + 1e-300).sum())
         return sum(costs) / 2
 
-    def _fold_squares(self, model: NSM, folds: Rows, restart: bool) -> Iterator[Floats]:
+    def _fold_squares(self, model: NSM, data: Data, restart: bool) -> Iterator[Floats]:
         lags, past, last_row = self._lags, self._series[0], -2
-        for fold in np.unique(folds):
-            hidden = np.flatnonzero(folds == fold)[[0, -1]].astype(np.float64)
-            rows = np.flatnonzero((self.folds == fold) & self._trusted)[:LONGEST_RUN]
+        for fold in np.unique(data.folds):
+            hidden = np.flatnonzero(data.folds == fold)[[0, -1]].astype(np.float64)
+            rows = data.rows[data.folds == fold][:LONGEST_RUN]
             errors = []
-            for stretch in (
-                np.split(rows, np.flatnonzero(np.diff(self._record[rows])) + 1) if len(rows) else ()
-            ):
+            for stretch in np.split(rows, np.flatnonzero(np.diff(self._record[rows])) + 1):
                 record, times = self._record[stretch[0]], self._time[stretch]
                 start = times[0] - lags.depth
                 run = self._series[record][start : times[-1] + 1].copy()
@@ -80,7 +75,6 @@ class Records:
                 run[reached:] = np.inf
                 errors.append(np.abs(run[times - start, : lags.outputs] - self.labels[stretch]))
                 past, last_row = run, stretch[-1]
-            if errors:  # a lost run is just lost, however far it goes
-                yield np.mean(
-                    (np.minimum(np.vstack(errors), 10 * self._spread) / self._spread) ** 2, axis=0
-                )
+            # A lost run is just lost, however far it goes.
+            capped = np.minimum(np.vstack(errors), 10 * self._spread)
+            yield np.mean((capped / self._spread) ** 2, axis=0)

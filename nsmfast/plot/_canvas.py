@@ -59,7 +59,7 @@ class Slice:
         self.output = position("output", output, model.output_names, outputs)
         self.labels = [label("x", j, names, inputs) for j in self.along]
         self.output_label = label("y", self.output, model.output_names, outputs)
-        self.box = self._box(X, domain)
+        self.box = self._box(X, domain, names)
         held = (
             np.median(X, axis=0) if at is None else as_finite("at", match_columns("at", at, names))
         )
@@ -76,14 +76,14 @@ class Slice:
         self.points[..., self.along] = np.stack(np.meshgrid(*self.ticks), axis=-1)
         self._several = model.y.ndim == 2
 
-    def _box(self, X: Floats, domain: Any) -> Floats:
+    def _box(self, X: Floats, domain: Any, names: Names | None) -> Floats:
         if domain is None:
             low, high = X[:, self.along].min(axis=0), X[:, self.along].max(axis=0)
             room = np.where(high > low, 0.04 * (high - low), np.maximum(1, np.abs(low)))
             return np.c_[low - room, high + room]
-        if np.shape(domain) == (X.shape[1], 2) and X.shape[1] > len(self.along):
-            return as_domain(domain, X.shape[1])[self.along]
-        return as_domain(domain, len(self.along))
+        if np.size(domain) == 2 * X.shape[1] and X.shape[1] > len(self.along):
+            return as_domain(domain, X.shape[1], names)[self.along]
+        return as_domain(domain, len(self.along), names and tuple(names[j] for j in self.along))
 
     def of(self, values: Any) -> Any:
         """Return the chosen output of a field."""

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from nsmfast import _lipschitz, analysis
 from nsmfast._extras import optional
 from nsmfast._model import NSM
+from nsmfast._unwrapping import plain_model
 from nsmfast.plot._canvas import BLUE, SKY, VERMILION, Slice, axes, position
 
 
@@ -37,6 +38,7 @@ def band(
     -------
     matplotlib.axes.Axes
     """
+    model = plain_model(model)
     view = Slice(model, [along], domain, at, output, 1500)
     result, (x,), ax = model.evaluate(view.points), view.ticks, axes(ax)
     floor, ceiling = view.of(result.floor), view.of(result.ceiling)
@@ -83,7 +85,8 @@ def convergence(
     -------
     matplotlib.axes.Axes
     """
-    if isinstance(source, NSM):
+    if not isinstance(source, analysis.Discrepancy):
+        source = plain_model(source)
         if domain is None:
             domain = np.c_[source.X.min(axis=0), source.X.max(axis=0)]
         if lipschitz is None:
@@ -119,6 +122,8 @@ def lipschitz_curve(
     -------
     matplotlib.axes.Axes
     """
+    if not isinstance(source, _lipschitz.LipschitzCurve):
+        source = plain_model(source)
     curve = source
     if isinstance(curve, NSM):
         metric = {name: getattr(curve, name) for name in ("p", "exponent", "weights", "baseline")}

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from nsmfast._extras import optional
 from nsmfast._model import NSM
 from nsmfast._residual import residual_model
+from nsmfast._unwrapping import plain_model
 from nsmfast._validation import as_choice
 from nsmfast.plot._canvas import Slice, axes
 
@@ -50,6 +51,7 @@ def surface(
     -------
     matplotlib.axes.Axes
     """
+    model = plain_model(model)
     view = _plane(model, along, domain, at, output)
     values = view.of(model(view.points))
     return _draw(model, view, values, "viridis", view.output_label if colorbar else None, ax)
@@ -76,6 +78,7 @@ def discrepancy(
     -------
     matplotlib.axes.Axes
     """
+    model = plain_model(model)
     view = _plane(model, along, domain, at, output)
     plain = residual_model(model, view.output, model._settings.lipschitz[view.output])
     result = plain.evaluate(view.points)
@@ -109,6 +112,7 @@ def cells(
     matplotlib.axes.Axes
     """
     field = CELLS[as_choice("kind", kind, tuple(CELLS))]
+    model = plain_model(model)
     view = _plane(model, along, domain, at, output)
     result = model.evaluate(view.points)
     rows = view.of(getattr(result, field))

@@ -277,7 +277,7 @@ int nsm_evaluate(const nsm_real *x, nsm_real *prediction, nsm_real *lower, nsm_r
             const nsm_real *row = nsm_weights + (metric * NSM_WIDTH + i) * NSM_INPUTS;
             search.point[i] = nsm_dot(row, input.centred);
 #else
-            search.point[i] = nsm_weights[i] * input.centred[i];
+            search.point[i] = nsm_weights[i] * (NSM_CENTRED ? input.centred[i] : x[i]);
 #endif
         }
         for (int channel = 0; channel < NSM_CHANNELS; ++channel) {
