@@ -57,6 +57,7 @@ setup(
             "initializedcheck": False,
             "cdivision": True,
             "auto_pickle": False,
+            "binding": False,  # plain methods are quicker to call
         },
     ),
     options={"bdist_wheel": {"py_limited_api": "cp311"}} if STABLE_ABI else {},

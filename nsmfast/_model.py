@@ -220,7 +220,7 @@ class NSM:
         ndarray, (...) or (..., k)
         """
         if tolerance is None and threads is None:
-            answer = self._evaluator.one_point(Q, PREDICTION)
+            answer = self._evaluator.predict_point(Q)
             if answer is not None:
                 return answer
         return self._answer(Q, PREDICTION, tolerance, threads, progress)[0]

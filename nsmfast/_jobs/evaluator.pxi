@@ -101,6 +101,10 @@ cdef class Evaluator:
         """The first fields for one clean float64 point, or None for any other query."""
         return answer_one_point(self, query, wanted)
 
+    def predict_point(self, query, /):
+        """The prediction alone. With one argument, Python builds no tuple for the call."""
+        return answer_one_point(self, query, 1)
+
     def fill(self, points, fields, int threads, report, hidden=None):
         """Write the first fields of the result into the given (queries, outputs) arrays.
 

@@ -88,7 +88,10 @@ cdef void descend_with(
     cdef uint64_t exhausted, entered, goes_down
     for q in range(count):
         searches[q].level, searches[q].index = segment.height - 1, 0
+        leaves[q] = segment.leaves
         set_gates(metric, searches + q, goals)
+    if segment.leaf_count == 1:  # there is nothing to choose
+        at_leaf, active, at_node = active, 0, 0
     while active | at_leaf:
         while at_node:
             open_node(policy, metric, segment, searches + pop_lowest(&at_node), goals)
