@@ -22,7 +22,7 @@ def draw(speedups: dict[str, float], title: str, path: Path) -> None:
     bars = ax.barh(list(speedups), list(speedups.values()), color="#0072B2", log=True)
     ax.bar_label(bars, [f"{ratio:,.1f}×" for ratio in speedups.values()], padding=3)
     ax.axvline(1, color="black", linewidth=1)
-    ax.set(title=title, xlabel="the peer's time ÷ nsmfast's")
+    ax.set(title=title, xlabel="the peer's cost ÷ nsmfast's")
     ax.set_xlim(min(0.8, *speedups.values()) / 1.2, 2 * max(speedups.values()))
     ax.invert_yaxis()
     figure.savefig(path, dpi=130)
