@@ -51,7 +51,9 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    """Import the scikit-learn estimator only when it is asked for."""
+    """Look up the version, and import the scikit-learn estimator, only when asked."""
+    if name == "__version__":
+        return importlib.import_module("importlib.metadata").version("nsmfast")
     if name == "sklearn":
         return importlib.import_module("nsmfast.sklearn")
     raise AttributeError(f"module 'nsmfast' has no attribute {name!r}")
