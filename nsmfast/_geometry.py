@@ -35,10 +35,7 @@ class Geometry:
             raise ValueError(f"origin must have shape ({self.inputs},), not {self.origin.shape}")
         self.weights = None if weights is None else self._checked_weights(weights)
         self.baseline = _as_baseline(baseline, X, y)
-        self.planes = np.zeros((self.outputs, self.inputs + 3))
-        self.planes[:, -2:] = -np.inf, np.inf
-        if self.baseline is not None:
-            self.planes = self._planes(self.baseline)
+        self.planes = self._planes(self.baseline)
         self.gains, self.at_origin = self.planes[:, :-3], self.planes[:, -3]
         self.baseline_limits = self.planes[:, -2:]
         weights = self.weights
@@ -49,7 +46,7 @@ class Geometry:
         )
         width = self.outputs // self.transform.metrics
         self.columns = [slice(at, at + width) for at in range(0, self.outputs, width)]
-        factors = (self.weights, None if self.baseline is None else self.baseline.gain)
+        factors = (self.weights, self.gains)
         self.largest = LARGEST / max(
             [1.0, *(float(np.abs(f).sum(axis=-1).max()) for f in factors if f is not None)]
         )
@@ -63,13 +60,16 @@ class Geometry:
             )
         return array
 
-    def _planes(self, baseline: Affine) -> Floats:
+    def _planes(self, baseline: Affine | None) -> Floats:
         d, k = self.inputs, self.outputs
+        planes = np.zeros((k, d + 3))
+        if baseline is None:
+            planes[:, -2:] = -np.inf, np.inf
+            return planes
         if baseline.gain.shape not in ((d,), (k, d)):
             raise ValueError(
                 f"the baseline's gain must be ({d},) or ({k}, {d}), not {baseline.gain.shape}"
             )
-        planes = np.empty((k, d + 3))
         planes[:, :d] = baseline.gain
         for at, value in enumerate((baseline.offset, *(baseline.limits or (-np.inf, np.inf)))):
             name = "the baseline's limits" if at else "the baseline's offset"

@@ -78,8 +78,7 @@ cdef void descend_with(
     Py_ssize_t count,
 ) noexcept nogil:
     cdef Py_ssize_t goals = 3 if quest is ThreeGoals else searches.goal_count
-    # Sets of searches are bits. Lists would need stores to addresses that are known only late, and
-    # each would hold up the loads of the next search.
+    # Sets of searches are bits, which is faster than compacting lists of them in every round.
     cdef uint64_t active = ~<uint64_t>0 >> 64 - count, at_node = active, at_leaf = 0, rest
     cdef const double* leaves[TILE]
     cdef Py_ssize_t lanes[TILE]

@@ -179,12 +179,12 @@ def _tables(
     noise, magnitudes = settings.bound_noise, samples.magnitudes.sum(axis=0)
     if model.check:  # then whatever crosses the bounds is rounding
         magnitudes = magnitudes + np.inf
-    mixed = geometry.weights is not None and geometry.weights.ndim > 1
+    weights = np.vstack(list(frame.matrices)) if frame.mixed else np.diag(frame.matrices[0])[None]
     tables = {
         "rules": np.column_stack([noise, settings.shrink, settings.margin * magnitudes, *limits]),
         "cones": cones,
         "origin": model.origin[np.newaxis],
-        "weights": np.vstack(list(frame.matrices)) if mixed else np.diag(frame.matrices[0])[None],
+        "weights": weights,
         "samples": np.vstack([rows for rows, _ in arrangements]),
         "nodes": np.vstack([nodes for _, nodes in arrangements]),
     }
@@ -219,7 +219,7 @@ def _macros(
         "P": model.p,
         "HOLDER": int(model.exponent != 1),
         "EXPONENT": model.exponent,
-        "MIXED": int(model.weights is not None and model.weights.ndim > 1),
+        "MIXED": int(frame.mixed),
         "CENTRED": int(frame.centred),
         "BASELINE": int("planes" in tables),
         "WIDENED": int("value_errors" in tables),

@@ -22,6 +22,7 @@ class Frame:
     points: Floats  # (metrics, N, width)
     slopes: Floats  # (2, k): of the prediction and of the bounds, in this frame
     centred: bool  # whether distances are taken about the origin
+    mixed: bool  # whether the matrices are more than diagonal
 
     @classmethod
     def of(cls, model: NSM, always_centred: bool) -> "Frame":
@@ -37,7 +38,8 @@ class Frame:
             slopes = stretch * [settings.lipschitz, settings.bound_lipschitz]
         sizes = sizes.reshape(-1, 1, 1)
         matrices = np.array([geometry.matrix(metric) for metric in metrics]) / sizes
-        return cls(matrices, points / sizes, slopes, always_centred or geometry.weights is not None)
+        centred = always_centred or geometry.weights is not None
+        return cls(matrices, points / sizes, slopes, centred, np.ndim(model.weights) > 1)
 
 
 def tree_depth(size: int) -> int:
