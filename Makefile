@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
-COMPILED = $(wildcard nsmfast/*.pyx nsmfast/_jobs/* $(addprefix nsmfast/_kernels/*.,pyx pxi pxd h))
+COMPILED = $(wildcard nsmfast/_engine/*.pyx $(addprefix nsmfast/_engine/*/*.,pyx pxi pxd h))
 
 .PHONY: demo test lint docs benchmark wheel clean
 
@@ -27,7 +27,7 @@ wheel:
 	bash .ci/wheel
 
 clean:
-	rm -rf $(VENV) build dist site output wheelhouse *.egg-info nsmfast/*.so nsmfast/_kernels/*.so
+	rm -rf $(VENV) build dist site output wheelhouse *.egg-info nsmfast/_engine/*.so nsmfast/_engine/*/*.so
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

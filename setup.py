@@ -32,8 +32,8 @@ def extension(name: str, flags: list[str], link_flags: list[str]) -> Extension:
     return Extension(
         name,
         [name.replace(".", "/") + ".pyx"],
-        include_dirs=["nsmfast/_kernels"],
-        depends=[path.as_posix() for path in Path("nsmfast/_kernels").glob("*.h")],
+        include_dirs=["nsmfast/_engine/kernels"],
+        depends=[path.as_posix() for path in Path("nsmfast/_engine/kernels").glob("*.h")],
         extra_compile_args=FLAGS + flags,
         extra_link_args=link_flags,
         define_macros=[("Py_LIMITED_API", "0x030B0000")] if STABLE_ABI else [],
@@ -41,10 +41,10 @@ def extension(name: str, flags: list[str], link_flags: list[str]) -> Extension:
     )
 
 
-extensions = [extension("nsmfast._core", OPENMP_COMPILE, OPENMP_LINK)]
+extensions = [extension("nsmfast._engine._core", OPENMP_COMPILE, OPENMP_LINK)]
 for name, flags in {"baseline": [], **(WIDER_SETS if X86 else {})}.items():
     selector = f"-DNSM_{name.upper()}"
-    extensions.append(extension(f"nsmfast._kernels.{name}", [selector, *flags], []))
+    extensions.append(extension(f"nsmfast._engine.kernels.{name}", [selector, *flags], []))
 
 setup(
     ext_modules=cythonize(

@@ -4,25 +4,25 @@ import importlib
 from typing import Any
 
 from nsmfast import analysis, export, plot
-from nsmfast._affine import Affine
-from nsmfast._dispatch import show_config
-from nsmfast._lipschitz import (
+from nsmfast._engine.machine import show_config
+from nsmfast._loading import load
+from nsmfast._model.affine import Affine
+from nsmfast._model.lipschitz import (
     LipschitzCurve,
     lipschitz_curve,
     smallest_lipschitz,
     smallest_noise,
     steepest_pair,
 )
-from nsmfast._loading import load
-from nsmfast._model import NSM
-from nsmfast._pairs import FalsifiedError
-from nsmfast._report import FitReport
-from nsmfast._result import Result
-from nsmfast._shards import ShardResult, merge_shards
-from nsmfast._smooth import SmoothNSM
-from nsmfast._thinning import thin
+from nsmfast._model.nsm import NSM
+from nsmfast._model.pairs import FalsifiedError
+from nsmfast._model.result import Result
+from nsmfast._model.shards import ShardResult, merge_shards
+from nsmfast._model.smooth import SmoothNSM
+from nsmfast.analysis._thinning import thin
+from nsmfast.dynamics._narx import NARX
 from nsmfast.fitting._fit import SuspectRowsWarning, fit
-from nsmfast.fitting._narx import NARX
+from nsmfast.fitting._report import FitReport
 
 __all__ = [
     "NARX",

@@ -3,10 +3,10 @@
 import os
 from pathlib import Path
 
-from nsmfast import _storage
-from nsmfast._model import NSM
-from nsmfast._smooth import SmoothNSM
-from nsmfast.fitting._narx import NARX
+from nsmfast._model import storage as _storage
+from nsmfast._model.nsm import NSM
+from nsmfast._model.smooth import SmoothNSM
+from nsmfast.dynamics._narx import NARX
 
 
 def load(path: str | os.PathLike[str]) -> NSM | SmoothNSM | NARX:

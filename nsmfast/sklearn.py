@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from numpy.typing import ArrayLike
 
-from nsmfast._extras import optional
+from nsmfast._base.extras import optional
 from nsmfast.fitting._fit import fit
 
 if not TYPE_CHECKING:

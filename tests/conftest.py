@@ -4,15 +4,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from nsmfast import _core, _dispatch
+from nsmfast._engine import _core, machine
 
 
 @pytest.fixture(params=_core.supported_instruction_sets())
 def instruction_set(request):
-    before = _dispatch.instruction_set
-    _dispatch.use_instruction_set(request.param)
+    before = machine.instruction_set
+    machine.use_instruction_set(request.param)
     yield request.param
-    _dispatch.use_instruction_set(before)
+    machine.use_instruction_set(before)
 
 
 @pytest.fixture(params=["scan", "tree", "auto"])

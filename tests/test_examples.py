@@ -67,7 +67,7 @@ def test_pendulum_mpc(run_example):
 
 def test_docstrings():
     names = [module.name for module in pkgutil.walk_packages(nsmfast.__path__, "nsmfast.")]
-    modules = [importlib.import_module(name) for name in names if "_kernels" not in name]
+    modules = [importlib.import_module(name) for name in names if "kernels" not in name]
     results = [doctest.testmod(module) for module in modules]
     assert sum(r.attempted for r in results) > 0 == sum(r.failed for r in results)
 

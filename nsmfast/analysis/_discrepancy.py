@@ -7,12 +7,19 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nsmfast._extras import optional
-from nsmfast._model import NSM
-from nsmfast._progress import Progress, Report, part_of
-from nsmfast._residual import residual_model
-from nsmfast._unwrapping import plain_model
-from nsmfast._validation import Floats, as_count, as_domain, as_numbers, as_queries, as_sequence
+from nsmfast._base.extras import optional
+from nsmfast._base.progress import Progress, Report, part_of
+from nsmfast._base.validation import (
+    Floats,
+    as_count,
+    as_domain,
+    as_numbers,
+    as_queries,
+    as_sequence,
+)
+from nsmfast._model.nsm import NSM
+from nsmfast._model.residual import residual_model
+from nsmfast._model.unwrapping import plain_model
 from nsmfast.analysis._line import exact_sums
 
 CHUNK = 1 << 16

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nsmfast._affine import Affine
-from nsmfast._model import NSM
-from nsmfast._pairs import PairSearch
-from nsmfast._residual import residual_model
-from nsmfast._validation import Floats
+from nsmfast._base.validation import Floats
+from nsmfast._model.affine import Affine
+from nsmfast._model.nsm import NSM
+from nsmfast._model.pairs import PairSearch
+from nsmfast._model.residual import residual_model
 
 FEWEST_SAMPLES = 20
 HALF_CHI_SQUARED = 1.92  # a 95% profile interval

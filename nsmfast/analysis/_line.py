@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from nsmfast._model import NSM
-from nsmfast._validation import Floats
+from nsmfast._base.validation import Floats
+from nsmfast._model.nsm import NSM
 
 
 def exact_sums(model: NSM, scale: float, low: float, high: float) -> Floats:

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nsmfast import _core
-from nsmfast._model import NSM
-from nsmfast._progress import Report, part_of
-from nsmfast._queries import answer_queries
-from nsmfast._unwrapping import plain_model
-from nsmfast._validation import Floats
+from nsmfast._base.progress import Report, part_of
+from nsmfast._base.validation import Floats
+from nsmfast._engine import _core
+from nsmfast._model.nsm import NSM
+from nsmfast._model.queries import answer_queries
+from nsmfast._model.unwrapping import plain_model
 
 
 def plateau_threshold(

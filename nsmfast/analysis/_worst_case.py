@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nsmfast._geometry import rise_over
-from nsmfast._model import NSM
-from nsmfast._progress import Progress, Report, part_of
-from nsmfast._unwrapping import plain_model
-from nsmfast._validation import EPSILON, Floats, as_count, as_domain
+from nsmfast._base.progress import Progress, Report, part_of
+from nsmfast._base.validation import EPSILON, Floats, as_count, as_domain
+from nsmfast._model.geometry import rise_over
+from nsmfast._model.nsm import NSM
+from nsmfast._model.unwrapping import plain_model
 
 USUAL_SHARE = 1e-3  # of the value itself: the default tolerance
 SPLITS_PER_ROUND = 4096

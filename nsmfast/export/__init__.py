@@ -1,6 +1,6 @@
 """Models for use outside Python: as C, or as a CasADi function."""
 
-from nsmfast.export._c import CExport, to_c
 from nsmfast.export._casadi import to_casadi
+from nsmfast.export.c._writer import CExport, to_c
 
 __all__ = ["CExport", "to_c", "to_casadi"]

@@ -3,11 +3,11 @@
 import functools
 from typing import Any
 
-from nsmfast._extras import optional
-from nsmfast._smooth import SmoothNSM
-from nsmfast._softening import Algebra
-from nsmfast._unwrapping import plain_model
-from nsmfast._validation import as_identifier
+from nsmfast._base.extras import optional
+from nsmfast._base.validation import as_identifier
+from nsmfast._model.smooth import SmoothNSM
+from nsmfast._model.softening import Algebra
+from nsmfast._model.unwrapping import plain_model
 
 MOST_SAMPLES = 5000  # each adds about a hundred operations, at every stage of a horizon
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from nsmfast._affine import least_squares, standardised
-from nsmfast._model import NSM
-from nsmfast._validation import Floats
+from nsmfast._base.validation import Floats
+from nsmfast._model.affine import least_squares, standardised
+from nsmfast._model.nsm import NSM
 from nsmfast.fitting._choices import USUAL_MARGIN, Choice, Chooser, Data, Rows
 
 PARTS = 5

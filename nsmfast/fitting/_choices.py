@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from nsmfast._affine import Affine, standardised
-from nsmfast._model import NSM
-from nsmfast._pairs import ROUNDING, PairSearch
-from nsmfast._validation import Floats
+from nsmfast._base.validation import Floats
+from nsmfast._model.affine import Affine, standardised
+from nsmfast._model.nsm import NSM
+from nsmfast._model.pairs import ROUNDING, PairSearch
 from nsmfast.fitting._tuning import Design, Problem, Tuner
 
 Rows = NDArray[np.intp]

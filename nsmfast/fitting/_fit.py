@@ -10,15 +10,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nsmfast._affine import Affine, standardised
-from nsmfast._model import NSM
-from nsmfast._pairs import FalsifiedError
-from nsmfast._progress import Progress
-from nsmfast._report import FitReport
-from nsmfast._validation import Names, as_count
+from nsmfast._base.progress import Progress
+from nsmfast._base.validation import Names, as_count
+from nsmfast._model.affine import Affine, standardised
+from nsmfast._model.nsm import NSM
+from nsmfast._model.pairs import FalsifiedError
 from nsmfast.fitting import _assessment
 from nsmfast.fitting._choices import USUAL_MARGIN, Chooser, Data, Judge, Rows
 from nsmfast.fitting._outliers import Mask, glaring_rows, suspect_rows
+from nsmfast.fitting._report import FitReport
 
 TRIALS_PER_TUNING = 200  # roughly; only the progress bar uses it
 

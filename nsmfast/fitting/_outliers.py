@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from nsmfast._affine import standardised
-from nsmfast._model import NSM
-from nsmfast._validation import Floats
+from nsmfast._base.validation import Floats
+from nsmfast._model.affine import standardised
+from nsmfast._model.nsm import NSM
 from nsmfast.fitting._choices import Choice, Chooser, Data
 
 Mask = NDArray[np.bool_]

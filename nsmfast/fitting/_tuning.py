@@ -12,12 +12,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nsmfast import _core
-from nsmfast._dispatch import threads_for
-from nsmfast._model import NSM
-from nsmfast._pairs import PairSearch
-from nsmfast._result import Result
-from nsmfast._validation import Floats
+from nsmfast._base.validation import Floats
+from nsmfast._engine import _core
+from nsmfast._engine.machine import threads_for
+from nsmfast._model.nsm import NSM
+from nsmfast._model.pairs import PairSearch
+from nsmfast._model.result import Result
 
 MOST_PROBES = 8000
 FEW_INPUTS = 12  # up to here, a search by coordinate and a full matrix are affordable

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from nsmfast._extras import optional
-from nsmfast._model import NSM
-from nsmfast._validation import Floats, Names, as_count, as_domain, as_finite, match_columns
+from nsmfast._base.extras import optional
+from nsmfast._base.validation import Floats, Names, as_count, as_domain, as_finite, match_columns
+from nsmfast._model.nsm import NSM
 
 # Okabe and Ito's colours, which the colour-blind can tell apart.
 BLUE, SKY, VERMILION = "#0072B2", "#56B4E9", "#D55E00"

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nsmfast import _lipschitz, analysis
-from nsmfast._extras import optional
-from nsmfast._model import NSM
-from nsmfast._unwrapping import plain_model
+from nsmfast import analysis
+from nsmfast._base.extras import optional
+from nsmfast._model import lipschitz as _lipschitz
+from nsmfast._model.nsm import NSM
+from nsmfast._model.unwrapping import plain_model
 from nsmfast.plot._canvas import BLUE, SKY, VERMILION, Slice, axes, position
 
 

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nsmfast._extras import optional
-from nsmfast._model import NSM
-from nsmfast._residual import residual_model
-from nsmfast._unwrapping import plain_model
-from nsmfast._validation import as_choice
+from nsmfast._base.extras import optional
+from nsmfast._base.validation import as_choice
+from nsmfast._model.nsm import NSM
+from nsmfast._model.residual import residual_model
+from nsmfast._model.unwrapping import plain_model
 from nsmfast.plot._canvas import Slice, axes
 
 SIDE = 600

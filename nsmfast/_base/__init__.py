@@ -1,0 +1,1 @@
+"""What knows no model: arrays, tables, arguments, progress, extras and files."""

@@ -1,0 +1,80 @@
+"""Training records: their rows, their folds, and free runs over held-out stretches."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from nsmfast._base.validation import Floats
+from nsmfast._engine import _core
+from nsmfast._model.nsm import NSM
+from nsmfast.dynamics._lags import Lags
+from nsmfast.fitting._choices import Data
+from nsmfast.fitting._outliers import Mask
+
+LONGEST_RUN = 3000  # steps
+
+
+class Records:
+    """The lagged rows of several series, in contiguous folds. No row spans two series."""
+
+    def __init__(self, lags: Lags, series: list[Floats], folds: int) -> None:
+        self._lags, self._series = lags, series
+        self.X = np.vstack([lags.rows(each) for each in series])
+        self.labels = np.vstack([each[lags.depth :, : lags.outputs] for each in series])
+        counts = [len(each) - lags.depth for each in series]
+        self._record = np.repeat(np.arange(len(series)), counts)
+        self._time = np.concatenate([lags.depth + np.arange(count) for count in counts])
+        self.folds = np.arange(len(self.X)) * min(folds, len(self.X)) // len(self.X)
+        self._spread = np.ptp(self.labels, axis=0) + 1e-300
+
+    def spoiled(self, wrong: Mask) -> Mask:
+        """Add the rows that have a wrong label among their inputs."""
+        spoiled = wrong.copy()
+        for lag in self._lags.output_lags:
+            spoiled[lag:] |= wrong[:-lag] & (self._record[lag:] == self._record[:-lag])
+        return spoiled
+
+    def describe(self, rows: list[int]) -> str:
+        """Say where in the records the first of some rows lie."""
+        several = len(self._series) > 1
+        places = (
+            f"{self._time[row]}" + f" of record {self._record[row]}" * several for row in rows[:12]
+        )
+        return f"Rows count the lagged steps; these are at t = {', '.join(places)}."
+
+    def free_run_cost(self, model: NSM, data: Data) -> float:
+        """Return the log of the squared error of free runs, each fold without its own rows.
+
+        Runs that restart in each fold show the response, and runs that carry on show slow drift.
+        """
+        if data.folds[0] == data.folds[-1]:
+            return 0
+        costs = []
+        for restart in (True, False):
+            squares = np.array(list(self._fold_squares(model, data, restart)))
+            cautious = squares.mean(axis=0) + squares.std(axis=0) / math.sqrt(len(squares))
+            costs.append(np.log(cautious + 1e-300).sum())
+        return sum(costs) / 2
+
+    def _fold_squares(self, model: NSM, data: Data, restart: bool) -> Iterator[Floats]:
+        lags, past, last_row = self._lags, self._series[0], -2
+        for fold in np.unique(data.folds):
+            hidden = np.flatnonzero(data.folds == fold)[[0, -1]].astype(np.float64)
+            rows = data.rows[data.folds == fold][:LONGEST_RUN]
+            errors = []
+            for stretch in np.split(rows, np.flatnonzero(np.diff(self._record[rows])) + 1):
+                record, times = self._record[stretch[0]], self._time[stretch]
+                start = times[0] - lags.depth
+                run = self._series[record][start : times[-1] + 1].copy()
+                if not restart and stretch[0] == last_row + 1 and start > 0:
+                    run[: lags.depth] = past[len(past) - lags.depth :]
+                reached = _core.FreeRun(model._evaluator, run, lags.taps, hidden).fill(
+                    lags.depth, None
+                )
+                run[reached:] = np.inf
+                errors.append(np.abs(run[times - start, : lags.outputs] - self.labels[stretch]))
+                past, last_row = run, stretch[-1]
+            # A lost run is just lost, however far it goes.
+            capped = np.minimum(np.vstack(errors), 10 * self._spread)
+            yield np.mean((capped / self._spread) ** 2, axis=0)
