@@ -5,7 +5,7 @@ import math
 import os
 from pathlib import Path
 
-from nsmfast._base.validation import as_count
+from nsmfast._base.arguments import as_count
 from nsmfast._engine import _core
 
 INSTRUCTION_SETS = ("baseline", "avx2", "avx512")

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nsmfast._base.validation import EPSILON, Floats, as_finite, as_limits, shown
+from nsmfast._base.arguments import as_limits
+from nsmfast._base.arrays import EPSILON, Floats, as_finite, shown
 
 
 @dataclass(frozen=True, eq=False, init=False)

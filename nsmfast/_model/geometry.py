@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from nsmfast._base.validation import LARGEST, Floats, as_choice, as_finite, as_norm, for_each_output
+from nsmfast._base.arguments import as_choice, as_norm, for_each_output
+from nsmfast._base.arrays import LARGEST, Floats, as_finite
 from nsmfast._engine import _core
 from nsmfast._model.affine import Affine, least_squares
 

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from nsmfast._base.arguments import as_numbers, as_sequence
+from nsmfast._base.arrays import LARGEST, Floats
 from nsmfast._base.progress import Progress, part_of
-from nsmfast._base.validation import LARGEST, Floats, as_numbers, as_sequence
 from nsmfast._model.affine import Affine
 from nsmfast._model.pairs import PairSearch
 from nsmfast._model.samples import Samples

@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from nsmfast._base.arguments import as_count
+from nsmfast._base.arrays import Floats
 from nsmfast._base.progress import Report
-from nsmfast._base.validation import Floats, as_count
 from nsmfast._engine import _core
 from nsmfast._model.queries import answer_queries
 from nsmfast._model.samples import Samples

@@ -7,16 +7,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from nsmfast._base.arguments import as_count, as_number
+from nsmfast._base.arrays import LARGEST, Floats
 from nsmfast._base.progress import Report
-from nsmfast._base.validation import (
-    LARGEST,
-    Floats,
-    Names,
-    as_count,
-    as_more_samples,
-    as_number,
-    check_names,
-)
+from nsmfast._base.tables import Names, as_more_samples, check_names
 from nsmfast._engine import _core
 from nsmfast._model import neighbors as _neighbors
 from nsmfast._model import storage as _storage

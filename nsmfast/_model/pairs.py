@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from nsmfast._base.arrays import EPSILON, Floats
 from nsmfast._base.progress import Progress, Report, part_of
-from nsmfast._base.validation import EPSILON, Floats
 from nsmfast._engine import _core
 from nsmfast._engine.machine import threads_for
 from nsmfast._model.samples import Run, Samples

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from nsmfast._base.arrays import Floats
 from nsmfast._base.progress import Progress, Report, part_of
-from nsmfast._base.validation import Floats, as_queries
+from nsmfast._base.tables import as_queries
 from nsmfast._engine.machine import threads_for
 from nsmfast._model.samples import Samples
 

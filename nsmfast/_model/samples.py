@@ -6,18 +6,10 @@ from typing import Any, Self
 
 import numpy as np
 
+from nsmfast._base.arguments import as_numbers, for_each_output
+from nsmfast._base.arrays import Floats, check_range
 from nsmfast._base.progress import Progress, part_of
-from nsmfast._base.validation import (
-    Floats,
-    Names,
-    as_numbers,
-    as_samples,
-    check_range,
-    for_each_output,
-    input_names,
-    match_columns,
-    output_names,
-)
+from nsmfast._base.tables import Names, as_samples, input_names, match_columns, output_names
 from nsmfast._engine import _core
 from nsmfast._engine.machine import threads_for
 from nsmfast._model.geometry import Geometry

@@ -6,16 +6,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from nsmfast._base.validation import (
-    LARGEST,
-    Floats,
-    Names,
-    as_choice,
-    as_limits,
-    as_numbers,
-    by_output,
-    for_each_output,
-)
+from nsmfast._base.arguments import as_choice, as_limits, as_numbers, by_output, for_each_output
+from nsmfast._base.arrays import LARGEST, Floats
+from nsmfast._base.tables import Names
 from nsmfast._engine import _core
 
 RANGES = {

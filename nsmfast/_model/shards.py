@@ -7,8 +7,8 @@ from typing import Any, Self
 
 import numpy as np
 
+from nsmfast._base.arrays import Floats
 from nsmfast._base.progress import Report
-from nsmfast._base.validation import Floats
 from nsmfast._engine import _core
 from nsmfast._model.queries import answer_queries
 from nsmfast._model.result import Result

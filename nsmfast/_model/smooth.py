@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from nsmfast._base.arrays import LARGEST, Floats
 from nsmfast._base.progress import Report
-from nsmfast._base.validation import LARGEST, Floats
 from nsmfast._model import storage as _storage
 from nsmfast._model.queries import answer_queries
 from nsmfast._model.softening import NUMPY, SoftOutput, deviation_in_units

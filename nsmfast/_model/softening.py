@@ -17,7 +17,7 @@ from typing import Any
 
 import numpy as np
 
-from nsmfast._base.validation import EPSILON
+from nsmfast._base.arrays import EPSILON
 from nsmfast._model.samples import Samples
 from nsmfast._model.settings import Settings
 

@@ -7,16 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from nsmfast._base.arguments import as_count, as_domain, as_numbers, as_sequence
+from nsmfast._base.arrays import Floats
 from nsmfast._base.extras import optional
 from nsmfast._base.progress import Progress, Report, part_of
-from nsmfast._base.validation import (
-    Floats,
-    as_count,
-    as_domain,
-    as_numbers,
-    as_queries,
-    as_sequence,
-)
+from nsmfast._base.tables import as_queries
 from nsmfast._model.nsm import NSM
 from nsmfast._model.residual import residual_model
 from nsmfast._model.unwrapping import plain_model

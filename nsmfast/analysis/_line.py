@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nsmfast._base.validation import Floats
+from nsmfast._base.arrays import Floats
 from nsmfast._model.nsm import NSM
 
 

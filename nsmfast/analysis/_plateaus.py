@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from nsmfast._base.arrays import Floats
 from nsmfast._base.progress import Report, part_of
-from nsmfast._base.validation import Floats
 from nsmfast._engine import _core
 from nsmfast._model.nsm import NSM
 from nsmfast._model.queries import answer_queries

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from nsmfast._base.arguments import as_count
+from nsmfast._base.arrays import EPSILON, LARGEST, Floats
 from nsmfast._base.progress import Progress
-from nsmfast._base.validation import EPSILON, LARGEST, Floats, as_count
 from nsmfast._model.geometry import rise_over
 from nsmfast._model.nsm import NSM
 from nsmfast._model.residual import residual_model

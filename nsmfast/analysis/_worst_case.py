@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from nsmfast._base.arguments import as_count, as_domain
+from nsmfast._base.arrays import EPSILON, Floats
 from nsmfast._base.progress import Progress, Report, part_of
-from nsmfast._base.validation import EPSILON, Floats, as_count, as_domain
 from nsmfast._model.geometry import rise_over
 from nsmfast._model.nsm import NSM
 from nsmfast._model.unwrapping import plain_model

@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from nsmfast._base.validation import Floats, Names, as_count, as_finite, match_columns
+from nsmfast._base.arguments import as_count
+from nsmfast._base.arrays import Floats, as_finite
+from nsmfast._base.tables import Names, match_columns
 
 
 def as_lags(name: str, lags: Any, least: int) -> tuple[int, ...]:

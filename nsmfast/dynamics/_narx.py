@@ -9,16 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nsmfast import plot
+from nsmfast._base.arguments import as_count, by_output
+from nsmfast._base.arrays import Floats
 from nsmfast._base.progress import Progress
-from nsmfast._base.validation import (
-    Floats,
-    as_count,
-    by_output,
-    check_names,
-    input_names,
-    match_columns,
-    output_names,
-)
+from nsmfast._base.tables import check_names, input_names, match_columns, output_names
 from nsmfast._engine import _core
 from nsmfast._model import storage as _storage
 from nsmfast._model.nsm import NSM

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from nsmfast._base.validation import Floats
+from nsmfast._base.arrays import Floats
 from nsmfast._engine import _core
 from nsmfast._model.nsm import NSM
 from nsmfast.dynamics._lags import Lags

@@ -3,8 +3,8 @@
 import functools
 from typing import Any
 
+from nsmfast._base.arguments import as_identifier
 from nsmfast._base.extras import optional
-from nsmfast._base.validation import as_identifier
 from nsmfast._model.smooth import SmoothNSM
 from nsmfast._model.softening import Algebra
 from nsmfast._model.unwrapping import plain_model

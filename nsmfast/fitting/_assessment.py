@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from nsmfast._base.validation import Floats
+from nsmfast._base.arrays import Floats
 from nsmfast._model.affine import least_squares, standardised
 from nsmfast._model.nsm import NSM
 from nsmfast.fitting._choices import USUAL_MARGIN, Choice, Chooser, Data, Rows

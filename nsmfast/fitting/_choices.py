@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from nsmfast._base.validation import Floats
+from nsmfast._base.arrays import Floats
 from nsmfast._model.affine import Affine, standardised
 from nsmfast._model.nsm import NSM
 from nsmfast._model.pairs import ROUNDING, PairSearch

@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from nsmfast._base.arguments import as_count
 from nsmfast._base.progress import Progress
-from nsmfast._base.validation import Names, as_count
+from nsmfast._base.tables import Names
 from nsmfast._model.affine import Affine, standardised
 from nsmfast._model.nsm import NSM
 from nsmfast._model.pairs import FalsifiedError

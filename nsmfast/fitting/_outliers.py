@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from nsmfast._base.validation import Floats
+from nsmfast._base.arrays import Floats
 from nsmfast._model.affine import standardised
 from nsmfast._model.nsm import NSM
 from nsmfast.fitting._choices import Choice, Chooser, Data

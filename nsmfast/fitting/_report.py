@@ -9,7 +9,7 @@ from typing import Any, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from nsmfast._base.validation import frozen
+from nsmfast._base.arrays import frozen
 
 MOSTLY = 0.8  # a share on plateaus from which the model is in effect a nearest-neighbour regressor
 MOST_LISTED = 12

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nsmfast._base.validation import Floats
+from nsmfast._base.arrays import Floats
 from nsmfast._engine import _core
 from nsmfast._engine.machine import threads_for
 from nsmfast._model.nsm import NSM

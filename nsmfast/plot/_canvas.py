@@ -5,8 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from nsmfast._base.arguments import as_count, as_domain
+from nsmfast._base.arrays import Floats, as_finite
 from nsmfast._base.extras import optional
-from nsmfast._base.validation import Floats, Names, as_count, as_domain, as_finite, match_columns
+from nsmfast._base.tables import Names, match_columns
 from nsmfast._model.nsm import NSM
 
 # Okabe and Ito's colours, which the colour-blind can tell apart.

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from nsmfast._base.arguments import as_choice
 from nsmfast._base.extras import optional
-from nsmfast._base.validation import as_choice
 from nsmfast._model.nsm import NSM
 from nsmfast._model.residual import residual_model
 from nsmfast._model.unwrapping import plain_model

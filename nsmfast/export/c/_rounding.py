@@ -18,7 +18,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nsmfast._base.validation import Floats
+from nsmfast._base.arrays import Floats
 from nsmfast._model.lipschitz import smallest_noise
 from nsmfast._model.nsm import NSM
 from nsmfast.export.c._tables import Frame

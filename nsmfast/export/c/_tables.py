@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nsmfast._base.validation import Floats
+from nsmfast._base.arrays import Floats
 from nsmfast._model.nsm import NSM
 
 LEAF = 12  # the most samples in a leaf

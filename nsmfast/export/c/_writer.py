@@ -12,7 +12,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from nsmfast._base.validation import Floats, Names, as_choice, as_identifier
+from nsmfast._base.arguments import as_choice, as_identifier
+from nsmfast._base.arrays import Floats
+from nsmfast._base.tables import Names
 from nsmfast._model.nsm import NSM
 from nsmfast._model.unwrapping import plain_model
 from nsmfast.export.c._rounding import Allowance

@@ -1,0 +1,122 @@
+"""Settings: numbers, counts, words, limits and domains."""
+
+import math
+import operator
+import re
+import reprlib
+from typing import Any
+
+import numpy as np
+
+from nsmfast._base.arrays import LARGEST, Floats, as_finite, as_real, frozen, shown
+from nsmfast._base.tables import Names, column_names, match_columns
+
+
+def as_numbers(name: str, value: Any, low: float, high: float) -> Any:
+    """Return a float, or a read-only array, from low to high."""
+    array = frozen(as_real(name, value))
+    if not all(low <= number <= high for number in array.ravel().tolist()):
+        raise ValueError(f"{name} must be between {low:g} and {high:g}, not {value}")
+    return shown(array)
+
+
+def as_number(name: str, value: Any, low: float, high: float = math.inf) -> float:
+    """Return one number from low to high."""
+    number = as_numbers(name, value, low, high)
+    if not isinstance(number, float):
+        raise ValueError(f"{name} must be one number, but has shape {number.shape}")
+    return number
+
+
+def as_sequence(name: str, numbers: Any) -> Floats:
+    """Return one number or a list of them, as (n,)."""
+    array = np.atleast_1d(numbers)
+    if array.ndim > 1 or array.size == 0:
+        raise ValueError(f"{name} must be a number or a list of them, but has shape {array.shape}")
+    return array
+
+
+def for_each_output(name: str, numbers: Any, outputs: int) -> Any:
+    """Pass on one number, or one for each output."""
+    if not isinstance(numbers, float) and numbers.shape != (outputs,):
+        raise ValueError(
+            f"{name} must be one number, or one for each of the {outputs} outputs, "
+            f"but has shape {numbers.shape}"
+        )
+    return numbers
+
+
+def by_output(settings: dict[str, Any], names: Names | None) -> dict[str, Any]:
+    """Put settings that are labelled by output in the model's order, both ends of limits too."""
+    matched = {name: match_columns(name, value, names) for name, value in settings.items()}
+    if isinstance(limits := settings.get("limits"), tuple | list):
+        matched["limits"] = tuple(match_columns("limits", end, names) for end in limits)
+    return matched
+
+
+def as_limits(limits: Any) -> tuple[Any, Any] | None:
+    """Return a low and a high limit, each a float or an array."""
+    if limits is None:
+        return None
+    try:
+        low, high = limits
+    except (TypeError, ValueError):
+        raise ValueError(f"limits must be a pair (low, high), not {limits!r}") from None
+    low = as_numbers("the low of limits", -math.inf if low is None else low, -math.inf, LARGEST)
+    high = as_numbers("the high of limits", math.inf if high is None else high, -LARGEST, math.inf)
+    if len({np.shape(low), np.shape(high)} - {()}) > 1 or np.any(low > high):
+        raise ValueError(f"limits must be (low, high) with low <= high, not {limits!r}")
+    return low, high
+
+
+def as_domain(domain: Any, inputs: int, names: Names | None = None) -> Floats:
+    """Return a box as (d, 2). A frame may name the inputs in its columns or in its rows."""
+    if names and column_names(domain):
+        across = set(names) <= set(domain.columns) and not set(names) <= set(domain.index)
+        domain = match_columns("domain", domain if across else domain.T, names).T
+    box = as_finite("domain", domain)
+    box = box[np.newaxis] if inputs == 1 and box.shape == (2,) else box
+    if box.shape != (inputs, 2):
+        raise ValueError(
+            f"domain must be a (low, high) pair for each of the {inputs} inputs, "
+            f"but has shape {box.shape}"
+        )
+    for at, (low, high) in enumerate(box.tolist()):
+        if not low < high:
+            fault = "empty" if low == high else "reversed"
+            raise ValueError(f"domain is {fault} in input {at}: ({low}, {high}); need low < high")
+    return box
+
+
+def as_norm(p: Any, exponent: Any) -> tuple[float, float]:
+    """Return the order of the norm and the exponent of the distance."""
+    exponent = as_number("exponent", exponent, 0, 1)
+    if exponent == 0:
+        raise ValueError("exponent must be above 0 and at most 1, not 0")
+    return as_number("p", p, 1), exponent
+
+
+def as_count(name: str, value: Any, low: int = 1, high: float = math.inf) -> int:
+    """Return a whole number from low to high."""
+    try:
+        count = operator.index(value)
+    except TypeError:
+        raise TypeError(f"{name} must be a whole number, not {reprlib.repr(value)}") from None
+    if not low <= count <= high:
+        allowed = f"at least {low}" if high == math.inf else f"between {low} and {high}"
+        raise ValueError(f"{name} must be {allowed}, not {count}")
+    return count
+
+
+def as_choice(name: str, value: Any, choices: tuple[str, ...]) -> str:
+    """Return one of a few words."""
+    if not (isinstance(value, str) and value in choices):
+        raise ValueError(f"{name} must be one of {choices}, not {value!r}")
+    return value
+
+
+def as_identifier(name: str, value: Any) -> str:
+    """Return a word that can begin a name in C."""
+    if not (isinstance(value, str) and re.fullmatch("[A-Za-z][A-Za-z0-9_]*", value)):
+        raise ValueError(f"{name} must be a letter, then letters, digits or _, not {value!r}")
+    return value
