@@ -62,7 +62,7 @@ def test_a_file_of_version_1_opens():
     expected = json.loads(VERSION_1.with_suffix(".json").read_text("utf-8"))
     np.testing.assert_allclose(narx.simulate(expected["u"], [0, 0]), expected["free run"], 1e-12)
     np.testing.assert_allclose(narx.model.bounds([0.1, 0.2, 0.3]), expected["bounds"], 1e-12)
-    assert narx.report.as_dict() == expected["report"]
+    assert narx.report.as_dict().items() >= expected["report"].items()
     assert narx.model.input_names == ("level(t-1)", "level(t-2)", "pump(t-1)")
 
 

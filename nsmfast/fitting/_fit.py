@@ -92,6 +92,7 @@ class Dynamics:
     describe: Callable[[list[int]], str]  # says where rows came from
     input_names: Names
     output_names: Names | None
+    steps_left_out: int = 0
 
 
 def fit_rows(X: Any, y: Any, options: dict[str, Any], dynamics: Dynamics | None) -> NSM:
@@ -126,6 +127,7 @@ def fit_rows(X: Any, y: Any, options: dict[str, Any], dynamics: Dynamics | None)
         output_names=tuple(map(str, named.output_names or range(data.labels.shape[1]))),
         suspect_rows=tuple(np.flatnonzero(suspects).tolist()),
         suspects_dropped=bool(options["drop_suspects"]),
+        steps_left_out=dynamics.steps_left_out if dynamics else 0,
         influence=np.reshape(_influence(model), (*samples.output_shape, -1)),
         **{
             name: samples.per_output(getattr(model._settings, name))

@@ -42,6 +42,8 @@ class FitReport:
     suspect_rows : tuple of int
         Rows whose labels the other samples cannot explain.
     suspects_dropped : bool
+    steps_left_out : int
+        The steps of a `NARX`'s records that gave no row, because of gaps.
     """
 
     samples: int
@@ -61,6 +63,7 @@ class FitReport:
     plateau_share: Any
     suspect_rows: tuple[int, ...]
     suspects_dropped: bool
+    steps_left_out: int = 0
 
     def __post_init__(self) -> None:
         for field in fields(self):
@@ -147,6 +150,8 @@ class FitReport:
 
     def _sentences(self) -> list[str]:
         sentences = [f"Validation: {self.validation}.", self.suspects_sentence()]
+        if self.steps_left_out:
+            sentences.append(f"Steps left out at gaps in the records: {self.steps_left_out:,}.")
         shares, shrinks = np.atleast_1d(self.plateau_share, self.shrink)
         for name, share, shrink in zip(self.output_names, shares, shrinks, strict=True):
             subject = "The model" if len(shares) == 1 else f"The model of {_named('output', name)}"
