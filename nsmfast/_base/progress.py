@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from typing import Any, Self
 
-Report = Callable[[float], None]
+OnProgress = Callable[[float], None]
 PATIENCE_SECONDS = 1.0
 
 
@@ -47,6 +47,8 @@ class Progress:
         self._bar.update(max(0.0, min(done, 1.0) - self._bar.n))
 
 
-def part_of(report: Report | None, start: float, size: float, total: float) -> Report | None:
-    """Return a report for one stretch of a longer job."""
-    return report and (lambda done: report((start + done * size) / total))
+def part_of(
+    on_progress: OnProgress | None, start: float, size: float, total: float
+) -> OnProgress | None:
+    """Return a callback for one stretch of a longer job."""
+    return on_progress and (lambda done: on_progress((start + done * size) / total))

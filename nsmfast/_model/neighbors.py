@@ -6,7 +6,7 @@ import numpy as np
 
 from nsmfast._base.arguments import as_count
 from nsmfast._base.arrays import Floats
-from nsmfast._base.progress import Report
+from nsmfast._base.progress import OnProgress
 from nsmfast._engine import _core
 from nsmfast._model.queries import answer_queries
 from nsmfast._model.samples import Samples
@@ -33,7 +33,7 @@ def neighbors(
             "build a model of one output with its own weights"
         )
 
-    def fill(points: Floats, arrays: list[Any], threads: int, report: Report | None) -> None:
+    def fill(points: Floats, arrays: list[Any], threads: int, report: OnProgress | None) -> None:
         _core.Neighbours(evaluator, 0).fill(points, arrays[0], arrays[1], threads, report)
 
     columns = [((k,), np.float64), ((k,), np.int64)]
@@ -54,7 +54,7 @@ def mean_of_neighbors(
     k = as_count("k", k, 1, samples.size)
     labels = samples.y.reshape(samples.size, -1)
 
-    def fill(points: Floats, arrays: list[Any], threads: int, report: Report | None) -> None:
+    def fill(points: Floats, arrays: list[Any], threads: int, report: OnProgress | None) -> None:
         means = arrays[0].reshape(len(points), -1)
         distances, rows = np.empty((len(points), k)), np.empty((len(points), k), np.int64)
         for metric, columns in enumerate(samples.geometry.columns):

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from nsmfast._base.arguments import as_count, as_number
 from nsmfast._base.arrays import LARGEST, Floats
-from nsmfast._base.progress import Report
+from nsmfast._base.progress import OnProgress
 from nsmfast._base.tables import Names, as_more_samples, check_names
 from nsmfast._engine import _core
 from nsmfast._model import neighbors as _neighbors
@@ -344,7 +344,9 @@ class NSM:
         samples, evaluator = self._samples, self._evaluator
         geometry = samples.geometry
 
-        def fill(points: Floats, arrays: list[Any], threads: int, report: Report | None) -> None:
+        def fill(
+            points: Floats, arrays: list[Any], threads: int, report: OnProgress | None
+        ) -> None:
             gradients = arrays[0].reshape(len(points), geometry.outputs, geometry.inputs)
             for metric in range(len(geometry.columns)):
                 _core.Gradients(evaluator, metric, samples.X).fill(

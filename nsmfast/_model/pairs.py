@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from nsmfast._base.arrays import EPSILON, Floats
-from nsmfast._base.progress import Progress, Report, part_of
+from nsmfast._base.progress import OnProgress, Progress, part_of
 from nsmfast._engine import _core
 from nsmfast._engine.machine import threads_for
 from nsmfast._model.samples import Run, Samples
@@ -51,7 +51,7 @@ class PairSearch:
     """For one output, looks at all pairs, or at those with a sample in the run `new`."""
 
     def __init__(
-        self, samples: Samples, output: int, report: Report | None, new: Run | None = None
+        self, samples: Samples, output: int, report: OnProgress | None, new: Run | None = None
     ) -> None:
         metric = samples.geometry.metric_of(output)
         self._samples, self._output, self._report = samples, output, report

@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from nsmfast._base.arrays import Floats
-from nsmfast._base.progress import Progress, Report, part_of
+from nsmfast._base.progress import OnProgress, Progress, part_of
 from nsmfast._base.tables import as_queries
 from nsmfast._engine.machine import threads_for
 from nsmfast._model.samples import Samples
 
 BATCH_VALUES = 1 << 20  # queries are converted to float64 this many numbers at a time
-Fill = Callable[[Floats, list[NDArray[Any]], int, Report | None], object]
+Fill = Callable[[Floats, list[NDArray[Any]], int, OnProgress | None], object]
 Column = tuple[tuple[int, ...], DTypeLike]
 
 

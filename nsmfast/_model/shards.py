@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from nsmfast._base.arrays import Floats
-from nsmfast._base.progress import Report
+from nsmfast._base.progress import OnProgress
 from nsmfast._engine import _core
 from nsmfast._model.queries import answer_queries
 from nsmfast._model.result import Result
@@ -45,7 +45,9 @@ class ShardResult:
     ) -> Self:
         geometry, checksum = samples.geometry, 0
 
-        def fill(points: Floats, arrays: list[Any], threads: int, report: Report | None) -> None:
+        def fill(
+            points: Floats, arrays: list[Any], threads: int, report: OnProgress | None
+        ) -> None:
             nonlocal checksum
             checksum = zlib.crc32(points.data, checksum)
             arrays[0][:] = evaluator.winners(points, threads, report)

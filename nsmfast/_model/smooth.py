@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nsmfast._base.arrays import LARGEST, Floats
-from nsmfast._base.progress import Report
+from nsmfast._base.progress import OnProgress
 from nsmfast._model import storage as _storage
 from nsmfast._model.queries import answer_queries
 from nsmfast._model.softening import NUMPY, SoftOutput, deviation_in_units
@@ -106,7 +106,7 @@ class SmoothNSM:
         samples = self._model._samples
         step = math.ceil(CACHED_VALUES / samples.size)
 
-        def fill(points: Floats, arrays: list[Any], _: int, report: Report | None) -> None:
+        def fill(points: Floats, arrays: list[Any], _: int, report: OnProgress | None) -> None:
             targets = [array.reshape(len(points), len(self._outputs), -1) for array in arrays]
             for start in range(0, len(points), step):
                 rows = slice(start, start + step)

@@ -7,13 +7,13 @@ import io
 import json
 import math
 import os
-import uuid
 import zipfile
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from nsmfast._base.files import write_files
 from nsmfast._model.affine import Affine
 from nsmfast.fitting._report import FitReport
 
@@ -32,29 +32,16 @@ def _plain(value: Any) -> Any:
 
 
 def write(path: str | os.PathLike[str], state: dict[str, Any]) -> None:
-    """Write to a new file beside the target, which replaces it only once it is whole."""
+    """Save a state, whole or not at all."""
     header = {"format": FORMAT, "version": VERSION} | state
     arrays: dict[str, Any] = {
         name: np.asarray(state[name], "<f8") for name in ARRAYS if state[name] is not None
     }
     header |= {name: name in arrays for name in ARRAYS}
     arrays["header"] = np.frombuffer(json.dumps(header, default=_plain).encode(), np.uint8)
-    target = Path(os.path.realpath(path))
-    draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
-    try:
-        with open(draft, "xb") as file:
-            if target.is_file():
-                draft.chmod(target.stat().st_mode)
-            np.savez(file, **arrays)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
-    except OSError as error:
-        if error.filename == str(draft):
-            raise OSError(error.errno, error.strerror, os.fspath(path)) from None
-        raise
-    finally:
-        draft.unlink(missing_ok=True)
+    content = io.BytesIO()
+    np.savez(content, **arrays)
+    write_files({Path(path): content.getvalue()})
 
 
 def _array(archive: zipfile.ZipFile, name: str, dtype: str) -> Any:

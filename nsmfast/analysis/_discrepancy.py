@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from nsmfast._base.arguments import as_count, as_domain, as_numbers, as_sequence
 from nsmfast._base.arrays import Floats
 from nsmfast._base.extras import optional
-from nsmfast._base.progress import Progress, Report, part_of
+from nsmfast._base.progress import OnProgress, Progress, part_of
 from nsmfast._base.tables import as_queries
 from nsmfast._model.nsm import NSM
 from nsmfast._model.residual import residual_model
@@ -132,7 +132,7 @@ def _line_scales(model: NSM) -> Floats:
     )
 
 
-def _on_a_line(models: list[NSM], scale: float, box: Floats, report: Report | None) -> Floats:
+def _on_a_line(models: list[NSM], scale: float, box: Floats, report: OnProgress | None) -> Floats:
     sums = np.empty((3, 1, len(models)))
     for at, model in enumerate(models):
         sums[:, 0, at] = exact_sums(model, scale, *box[0])
@@ -142,7 +142,7 @@ def _on_a_line(models: list[NSM], scale: float, box: Floats, report: Report | No
 
 
 def _sampled(
-    models: list[NSM], chunks: Chunks, threads: int | None, report: Report | None
+    models: list[NSM], chunks: Chunks, threads: int | None, report: OnProgress | None
 ) -> Floats:
     """Return the mean of e², the largest |e| and the share on plateaus: (3, replicates, models)."""
     squares, largest, sloped = sums = np.zeros((3, SCRAMBLES, len(models)))

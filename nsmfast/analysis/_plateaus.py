@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nsmfast._base.arrays import Floats
-from nsmfast._base.progress import Report, part_of
+from nsmfast._base.progress import OnProgress, part_of
 from nsmfast._engine import _core
 from nsmfast._model.nsm import NSM
 from nsmfast._model.queries import answer_queries
@@ -34,7 +34,7 @@ def plateau_threshold(
     model = plain_model(model)
     samples, evaluator = model._samples, model._evaluator
 
-    def fill(points: Floats, arrays: list[Any], threads: int, report: Report | None) -> None:
+    def fill(points: Floats, arrays: list[Any], threads: int, report: OnProgress | None) -> None:
         values = arrays[0].reshape(len(points), -1)
         distances, rows = np.empty((len(points), 1)), np.empty((len(points), 1), np.int64)
         for metric, columns in enumerate(samples.geometry.columns):

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from nsmfast._base.arguments import as_count, as_domain
 from nsmfast._base.arrays import EPSILON, Floats
-from nsmfast._base.progress import Progress, Report, part_of
+from nsmfast._base.progress import OnProgress, Progress, part_of
 from nsmfast._model.geometry import rise_over
 from nsmfast._model.nsm import NSM
 from nsmfast._model.unwrapping import plain_model
@@ -104,7 +104,7 @@ class _Search:
         self._lower, self._location = -math.inf, np.empty(0)
 
     def run(
-        self, domain: Floats, tolerance: float | None, budget: int, report: Report | None
+        self, domain: Floats, tolerance: float | None, budget: int, report: OnProgress | None
     ) -> tuple[float, float, Floats, bool]:
         """Return the fields of a WorstCase."""
         boxes = domain.T[np.newaxis]

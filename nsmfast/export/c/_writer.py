@@ -147,11 +147,10 @@ def to_c(
     }
     paths = {Path(folder, name + suffix): BANNER + text for suffix, text in texts.items()}
     for path in paths:
-        if path.exists() and not path.read_bytes().startswith(BANNER.strip().encode()):
+        if path.is_file() and not path.read_bytes().startswith(BANNER.strip().encode()):
             raise FileExistsError(f"{path} is not an export; move it, or pick another name")
     Path(folder).mkdir(parents=True, exist_ok=True)
-    for path, text in paths.items():
-        path.write_text(text, "ascii")
+    write_files({path: text.encode("ascii") for path, text in paths.items()})
     word, inputs = np.dtype(real.dtype).itemsize, len(model.origin)
     words = FRAME_WORDS + 2 * inputs + width + 4 * macros["COLUMNS"] * macros["SLOPES"]
     header, source = paths
