@@ -14,6 +14,7 @@ from numpy.typing import DTypeLike
 
 from nsmfast._base.arguments import as_choice, as_identifier
 from nsmfast._base.arrays import Floats
+from nsmfast._base.files import write_files
 from nsmfast._base.tables import Names
 from nsmfast._model.nsm import NSM
 from nsmfast._model.unwrapping import plain_model
