@@ -1,5 +1,6 @@
 """A progress bar that costs nothing until a call turns out to be long."""
 
+import sys
 import time
 from collections.abc import Callable
 from typing import Any, Self
@@ -11,7 +12,7 @@ PATIENCE_SECONDS = 1.0
 class Progress:
     """Takes the share of the work that is done, and shows it.
 
-    With ``show=None`` the bar appears after a second, and only on a terminal.
+    With ``show=None`` the bar appears after a second, and only on a terminal or in a notebook.
     """
 
     def __init__(self, description: str, show: bool | None) -> None:
@@ -31,8 +32,7 @@ class Progress:
 
     def __call__(self, done: float) -> None:
         if self._bar is None:
-            waited = time.monotonic() - self._started > PATIENCE_SECONDS
-            if not (waited if self._show is None else self._show):
+            if not self._is_due():
                 return
             from tqdm import tqdm
 
@@ -41,10 +41,22 @@ class Progress:
                 total=1.0,
                 initial=done,
                 leave=False,
-                disable=None if self._show is None else False,
                 bar_format="{l_bar}{bar}| {elapsed}<{remaining}",
             )
         self._bar.update(max(0.0, min(done, 1.0) - self._bar.n))
+
+    def _is_due(self) -> bool:
+        if sys.stderr is None or getattr(sys.stderr, "closed", False):  # a program with no console
+            return False
+        if self._show is not None:
+            return self._show
+        return time.monotonic() - self._started > PATIENCE_SECONDS and _is_watched(sys.stderr)
+
+
+def _is_watched(stream: Any) -> bool:
+    """Return whether a person sees the stream. Jupyter's is no terminal, but draws a bar."""
+    in_notebook = type(stream).__module__.startswith("ipykernel.")
+    return in_notebook or (hasattr(stream, "isatty") and stream.isatty())
 
 
 def part_of(

@@ -3,13 +3,14 @@
 import importlib
 import math
 import os
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from nsmfast._base.arguments import as_count
 from nsmfast._engine import _core
 
 INSTRUCTION_SETS = ("baseline", "avx2", "avx512")
 TIME_PER_THREAD = 5e4  # nanoseconds; less is not worth waking a thread for
+FORKED_WITHOUT_EXEC = 0x40  # among the flags that Linux keeps for a process
 
 
 def use_instruction_set(widest: str) -> None:
@@ -22,16 +23,36 @@ def use_instruction_set(widest: str) -> None:
     _core.use_kernels(importlib.import_module(f"nsmfast._engine.kernels.{instruction_set}").kernels)
 
 
-def cpu_quota(cgroup: Path = Path("/sys/fs/cgroup")) -> float:
-    """Return the cores that a container allows, under either version of cgroups."""
-    for names in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
-        try:
-            quota, period = " ".join((cgroup / name).read_text() for name in names).split()
-        except OSError:
-            continue
-        if quota not in ("max", "-1"):
-            return math.ceil(int(quota) / int(period))
-    return math.inf
+def _read(path: Path) -> str:
+    """Return what the system says in a file, or nothing where it has no such file."""
+    try:
+        return path.read_text(errors="replace")
+    except OSError:
+        return ""
+
+
+def cpu_quota(
+    root: Path = Path("/sys/fs/cgroup"), membership: Path = Path("/proc/self/cgroup")
+) -> float:
+    """Return the fewest cores that this process's cgroup, or any above it, allows."""
+    groups = [PurePosixPath()]
+    for line in _read(membership).splitlines():
+        controllers, _, name = line.partition(":")[2].partition(":")
+        if not controllers or "cpu" in controllers.split(","):  # version 2 lists none
+            own = PurePosixPath(name.lstrip("/"))
+            groups += [own, *own.parents]
+    quotas = [_cores(root / group, "cpu.max") for group in groups]
+    version_1 = ("cpu.cfs_quota_us", "cpu.cfs_period_us")
+    return min(quotas + [_cores(root / "cpu" / group, *version_1) for group in groups])
+
+
+def _cores(group: Path, *files: str) -> float:
+    """Return one cgroup's quota, from the files that hold its time and its period."""
+    try:
+        time, period = map(int, " ".join(_read(group / file) for file in files).split())
+    except ValueError:  # "max", or nothing that can be read
+        return math.inf
+    return math.ceil(time / period) if time > 0 and period > 0 else math.inf
 
 
 def default_threads() -> int:
@@ -59,6 +80,15 @@ def show_config() -> None:
     print(f"threads:         {default_threads()}")
 
 
+def _is_forked() -> bool:
+    """Return whether Linux says that this process is a copy of its parent."""
+    after_name = _read(Path("/proc/self/stat")).rpartition(")")[2]
+    if not after_name:
+        return False
+    _state, _parent, _group, _session, _terminal, _leader, flags, *_ = after_name.split()
+    return bool(int(flags) & FORKED_WITHOUT_EXEC)
+
+
 def _stay_on_one_thread() -> None:
     global _most_threads
     _most_threads = 1
@@ -68,5 +98,8 @@ instruction_set: str
 use_instruction_set(os.environ.get("NSMFAST_SIMD") or INSTRUCTION_SETS[-1])
 _quota = cpu_quota()
 _most_threads = 4 * (os.cpu_count() or 1)  # OpenMP aborts the process if it cannot start a thread
+# GNU OpenMP hangs in a forked child if any library of the parent's had used it.
+if _is_forked():
+    _stay_on_one_thread()
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_stay_on_one_thread)  # GNU OpenMP hangs in a forked child
+    os.register_at_fork(after_in_child=_stay_on_one_thread)

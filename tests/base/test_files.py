@@ -2,6 +2,7 @@
 
 import os
 import stat
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -12,7 +13,7 @@ from nsmfast._base.files import write_files
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX files")
 is_root = os.name == "posix" and os.geteuid() == 0
-not_root = pytest.mark.skipif(is_root, reason="root may write anything")
+NOBODY = 65534
 
 
 def listing(folder):
@@ -23,6 +24,22 @@ def listing(folder):
 def old(tmp_path):
     (tmp_path / "old").write_bytes(b"the old content")
     return tmp_path / "old"
+
+
+@pytest.fixture
+def as_a_user(old, tmp_path):
+    """A folder that holds the old file. Root, who may write anything, steps down for the test."""
+    if not is_root:
+        yield tmp_path
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        os.chown(folder, NOBODY, -1)
+        os.seteuid(NOBODY)
+        try:
+            Path(folder, "old").write_bytes(b"the old content")
+            yield Path(folder)
+        finally:
+            os.seteuid(0)
 
 
 def test_new_and_old_files_are_written_and_nothing_else(old, tmp_path):
@@ -49,23 +66,23 @@ def test_the_owner_is_kept(old):
     assert (old.stat().st_uid, old.stat().st_gid, old.read_bytes()) == (1234, 5678, b"new")
 
 
-@not_root
-def test_a_read_only_file_is_refused_and_its_partner_is_not_written(old, tmp_path):
+def test_a_read_only_file_is_refused_and_its_partner_is_not_written(as_a_user):
+    folder, old = as_a_user, as_a_user / "old"
     old.chmod(0o444)
     with pytest.raises(PermissionError, match="old"):
-        write_files({tmp_path / "new": b"a", old: b"b"})
-    assert listing(tmp_path) == {"old": b"the old content"}
+        write_files({folder / "new": b"a", old: b"b"})
+    assert listing(folder) == {"old": b"the old content"}
 
 
 @posix_only
-@not_root
-def test_a_read_only_folder_allows_only_its_writable_files(old, tmp_path):
-    tmp_path.chmod(0o555)
+def test_a_read_only_folder_allows_only_its_writable_files(as_a_user):
+    folder, old = as_a_user, as_a_user / "old"
+    folder.chmod(0o555)
     with pytest.raises(PermissionError, match="new"):
-        write_files({old: b"a", tmp_path / "new": b"b"})
-    assert listing(tmp_path) == {"old": b"the old content"}
+        write_files({old: b"a", folder / "new": b"b"})
+    assert listing(folder) == {"old": b"the old content"}
     write_files({old: b"a"})
-    assert listing(tmp_path) == {"old": b"a"}
+    assert listing(folder) == {"old": b"a"}
 
 
 def test_a_late_failure_undoes_the_files_before_it(old, tmp_path):

@@ -2,6 +2,7 @@
 
 import copy
 import importlib.metadata
+import io
 import os
 import pickle
 import sys
@@ -14,10 +15,12 @@ import numpy as np
 import pandas as pd
 import pytest
 import threadpoolctl
+from compiled import run
 from oracle import assert_same_bits, run_python, sines
 
 import nsmfast
 from nsmfast import NSM, FalsifiedError
+from nsmfast._base import progress
 from nsmfast._engine import _core, machine
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs fork and POSIX signals")
@@ -54,6 +57,27 @@ def test_a_fork_after_a_threaded_call_does_not_hang():
         "with multiprocessing.get_context('fork').Pool(2) as pool:\n"
         "    assert (pool.map(ask, [X[:200]] * 2)[1] == expected).all()"
     )
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only GNU OpenMP hangs")
+def test_a_forked_child_may_be_the_first_to_import(tmp_path):
+    (tmp_path / "other.c").write_text(
+        "int work(void) { int n = 0;\n"
+        "#pragma omp parallel num_threads(2) reduction(+:n)\n"
+        "n += 1;\nreturn n; }\n"
+    )
+    run("gcc", "-fopenmp", "-shared", "-fPIC", tmp_path / "other.c", "-o", tmp_path / "other.so")
+    run_python(
+        "import ctypes, os, signal\n"
+        f"assert ctypes.CDLL({str(tmp_path / 'other.so')!r}).work() == 2\n"
+        "if os.fork(): raise SystemExit(os.wait()[1] != 0)\n"
+        "signal.alarm(20)" + SETUP + "model.predict(X[:200], threads=2)"
+    )
+
+
+def test_a_process_that_was_not_forked_keeps_its_threads():
+    code = "from nsmfast._engine import machine; print(machine.threads_for(2, 0))"
+    assert run_python(code).strip() == "2"
 
 
 def test_python_threads_share_a_model(random):
@@ -106,6 +130,39 @@ def test_progress_is_shown_when_asked_for_and_not_off_a_terminal(capsys, random)
     assert "evaluating" in capsys.readouterr().err
 
 
+class Terminal(io.StringIO):
+    def isatty(self):
+        return True
+
+
+class Notebook(io.StringIO):
+    __module__ = "ipykernel.iostream"
+
+
+@pytest.mark.parametrize(
+    ("kind", "shown"), [(Terminal, True), (Notebook, True), (io.StringIO, False)]
+)
+def test_a_long_call_shows_a_bar_where_someone_watches(kind, shown, monkeypatch):
+    monkeypatch.setattr(sys, "stderr", kind())
+    with progress.Progress("working", None) as bar:
+        bar(0.1)
+        assert not sys.stderr.getvalue()
+        monkeypatch.setattr(progress, "PATIENCE_SECONDS", -1)
+        bar(0.5)
+    assert ("working" in sys.stderr.getvalue()) == shown
+
+
+@pytest.mark.parametrize("show", [None, True])
+@pytest.mark.parametrize("closed", [False, True])
+def test_a_program_needs_no_console(closed, show, monkeypatch):
+    stream = Terminal()
+    stream.close()
+    monkeypatch.setattr(sys, "stderr", stream if closed else None)
+    monkeypatch.setattr(progress, "PATIENCE_SECONDS", -1)
+    with progress.Progress("working", show) as bar:
+        bar(0.5)
+
+
 def test_memory_is_the_results_and_a_constant(random):
     model = NSM(*sines(random, 1000, 2)[:2], 2)
     Q = random.random((4_000_000, 2), dtype=np.float32)
@@ -134,6 +191,10 @@ def test_threadpoolctl_is_respected(capsys):
     assert capsys.readouterr().out.split()[-1] == "1"
 
 
+def version_1(group, quota):
+    return {f"{group}/cpu.cfs_quota_us": f"{quota}\n", f"{group}/cpu.cfs_period_us": "100\n"}
+
+
 @pytest.mark.parametrize(
     ("files", "cores"),
     [
@@ -142,13 +203,19 @@ def test_threadpoolctl_is_respected(capsys):
         ({"cpu/cpu.cfs_quota_us": "50000\n", "cpu/cpu.cfs_period_us": "100000\n"}, 1),
         ({"cpu/cpu.cfs_quota_us": "-1\n", "cpu/cpu.cfs_period_us": "100000\n"}, np.inf),
         ({}, np.inf),
+        *(({"cpu.max": text}, np.inf) for text in ("", "1", "a b", "1 0", "0 1", "1 2 3")),
+        ({"own": "0::/a/b\n", "a/b/cpu.max": "300 100", "c/cpu.max": "100 100"}, 3),
+        ({"own": "0::/a/b\n", "a/b/cpu.max": "300 100", "a/cpu.max": "200 100"}, 2),
+        ({"own": "nonsense\n0::/hidden\n", "cpu.max": "200 100"}, 2),
+        ({"own": "3:cpu,cpuacct:/a/b\n"} | version_1("cpu/a/b", 400), 4),
+        ({"own": "3:cpuset:/a\n2:cpu:/b\n"} | version_1("cpu/a", 400), np.inf),
     ],
 )
 def test_a_container_quota_is_respected(files, cores, tmp_path, monkeypatch):
-    (tmp_path / "cpu").mkdir()
     for name, text in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
-    assert machine.cpu_quota(tmp_path) == cores
+    assert machine.cpu_quota(tmp_path, tmp_path / "own") == cores
     monkeypatch.setattr(machine, "_quota", cores)
     assert machine.threads_for(None, 1e12) == min(cores, _core.openmp_threads())
 
