@@ -4,21 +4,21 @@ import importlib
 from typing import Any
 
 from nsmfast import analysis, export, plot
-from nsmfast._engine.machine import show_config
+from nsmfast._engine import Result, show_config
 from nsmfast._loading import load
-from nsmfast._model.affine import Affine
-from nsmfast._model.lipschitz import (
+from nsmfast._model import (
+    NSM,
+    Affine,
+    FalsifiedError,
     LipschitzCurve,
+    ShardResult,
+    SmoothNSM,
     lipschitz_curve,
+    merge_shards,
     smallest_lipschitz,
     smallest_noise,
     steepest_pair,
 )
-from nsmfast._model.nsm import NSM
-from nsmfast._model.pairs import FalsifiedError
-from nsmfast._model.result import Result
-from nsmfast._model.shards import ShardResult, merge_shards
-from nsmfast._model.smooth import SmoothNSM
 from nsmfast.analysis._thinning import thin
 from nsmfast.dynamics._narx import NARX
 from nsmfast.fitting._fit import SuspectRowsWarning, fit

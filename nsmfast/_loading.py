@@ -1,15 +1,23 @@
 """Opens a saved model of any kind."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
-from nsmfast._model import storage as _storage
-from nsmfast._model.nsm import NSM
-from nsmfast._model.smooth import SmoothNSM
+from nsmfast._model import NSM, SmoothNSM, model_of, read_model
 from nsmfast.dynamics._narx import NARX
+from nsmfast.fitting._report import FitReport
+
+# For each kind in a file, what builds it from its plain model and its own state.
+KINDS: dict[str, Callable[[NSM, Any], Any]] = {
+    "plain": lambda model, _: model,
+    "smoothed": SmoothNSM,
+    "narx": NARX.from_state,
+}
 
 
-def load(path: str | os.PathLike[str]) -> NSM | SmoothNSM | NARX:
+def load(path: str | os.PathLike[str]) -> NSM | SmoothNSM[NSM] | NARX:
     """Open what a model's ``save`` wrote. Loading never runs code from the file.
 
     Parameters
@@ -28,12 +36,9 @@ def load(path: str | os.PathLike[str]) -> NSM | SmoothNSM | NARX:
     """
     content = Path(path).read_bytes()
     try:
-        state = _storage.read(content)
-        lags, tolerances = state.pop("narx", None), state.pop("smoothed", None)
-        model = NSM._restored(state)
-        if lags is None:
-            return model if tolerances is None else model.smoothed(tolerances)
-        return NARX._restored(model, {name: _storage.tuples(value) for name, value in lags.items()})
+        saved = read_model(content)
+        report = None if saved.report is None else FitReport.from_state(saved.report, saved.parts)
+        return KINDS[saved.kind](model_of(saved.parts, report), saved.state)
     except MemoryError:
         raise
     except Exception as error:  # zip, numpy and JSON each report damage in several ways

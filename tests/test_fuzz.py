@@ -1,6 +1,7 @@
 """Damaged files and wild arguments work or are refused. NSMFAST_FUZZ multiplies the cases."""
 
 import copy
+import inspect
 import json
 import os
 
@@ -9,7 +10,6 @@ import pandas as pd
 from oracle import pick
 from test_saving import VERSION_1, npy, rewritten
 
-import nsmfast
 from nsmfast import NARX, NSM, Affine, load
 
 CASES = 1500 * int(os.environ.get("NSMFAST_FUZZ", "1"))
@@ -60,9 +60,7 @@ def exercise(model):
 
 
 def test_the_constructor(random):
-    names = [
-        *nsmfast.NSM([0], [0], 1).__getstate__().keys() - {"input_names", "output_names", "report"}
-    ]
+    names = inspect.signature(NSM).parameters.keys() - {"progress"}
     accepted = 0
     for _ in range(3 * CASES):
         arguments = {"X": random.normal(size=(3, 2)), "y": [0, 1, 2], "lipschitz": 1e3}

@@ -54,7 +54,7 @@ def test_the_file_is_plain_arrays(path):
     NSM([0, 1], [2, 3], np.inf).save(path)
     with np.load(path, allow_pickle=False) as arrays:
         assert arrays["y"].tolist() == [2, 3]
-        assert json.loads(arrays["header"].tobytes())["version"] == 1
+        assert json.loads(arrays["header"].tobytes())["version"] == 2
 
 
 def test_a_file_of_version_1_opens():
@@ -90,8 +90,8 @@ class Trap:
 
 def test_foreign_files_are_refused(path):
     assert load(rewritten(path)).output_lags == (1, 2)
-    with pytest.raises(ValueError, match=r"version 2.*upgrade"):
-        load(rewritten(path, version=2))
+    with pytest.raises(ValueError, match=r"version 3.*upgrade"):
+        load(rewritten(path, version=3))
     huge = npy(np.zeros(1)).replace(b"(1,), }" + b" " * 14, b"(100000000000000,), }")
     for member in (huge, npy(np.array([Trap()]))):
         with pytest.raises(ValueError, match="plain array"):

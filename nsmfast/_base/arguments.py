@@ -69,12 +69,17 @@ def as_limits(limits: Any) -> tuple[Any, Any] | None:
     return low, high
 
 
-def as_domain(domain: Any, inputs: int, names: Names | None = None) -> Floats:
-    """Return a box as (d, 2). A frame may name the inputs in its columns or in its rows."""
+def as_domain(
+    domain: Any, inputs: int, names: Names | None = None, any_size: bool = False
+) -> Floats:
+    """Return a box as (d, 2). A frame may name the inputs in its columns or in its rows.
+
+    With `any_size`, its ends may be infinite or equal.
+    """
     if names and column_names(domain):
         across = set(names) <= set(domain.columns) and not set(names) <= set(domain.index)
         domain = match_columns("domain", domain if across else domain.T, names).T
-    box = as_finite("domain", domain)
+    box = frozen(as_real("domain", domain)) if any_size else as_finite("domain", domain)
     box = box[np.newaxis] if inputs == 1 and box.shape == (2,) else box
     if box.shape != (inputs, 2):
         raise ValueError(
@@ -82,7 +87,7 @@ def as_domain(domain: Any, inputs: int, names: Names | None = None) -> Floats:
             f"but has shape {box.shape}"
         )
     for at, (low, high) in enumerate(box.tolist()):
-        if not low < high:
+        if not (low < high or (any_size and low == high)):
             fault = "empty" if low == high else "reversed"
             raise ValueError(f"domain is {fault} in input {at}: ({low}, {high}); need low < high")
     return box

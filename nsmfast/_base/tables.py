@@ -17,14 +17,14 @@ from nsmfast._base.arrays import (
 
 __all__ = [
     "Names",
-    "column_names",
-    "as_samples",
-    "input_names",
-    "check_names",
-    "output_names",
-    "match_columns",
-    "as_queries",
     "as_more_samples",
+    "as_queries",
+    "as_samples",
+    "check_names",
+    "column_names",
+    "input_names",
+    "match_columns",
+    "output_names",
 ]
 
 

@@ -1,1 +1,35 @@
-"""The only door to compiled code."""
+"""The only door to compiled code. It alone packs the tables that the core reads.
+
+Callers pass checked float64 arrays. `_core.pyx` is one compilation unit, made of support/, index/,
+search/ and jobs/ in that order. kernels/ holds the vector loops, built for each instruction set.
+"""
+
+from nsmfast._engine._core import EVERY_FIELD, FIELD_TYPES, METHODS, PREDICTION_ONLY, WITH_BOUNDS
+from nsmfast._engine.finish import Finish, Rule, Winners
+from nsmfast._engine.index import Index, Trees
+from nsmfast._engine.machine import show_config, threads_for
+from nsmfast._engine.pairs import Pairs
+from nsmfast._engine.queries import Engine
+from nsmfast._engine.result import Result
+from nsmfast._engine.space import BaselineTerms, Space, length_gradients
+
+__all__ = [
+    "EVERY_FIELD",
+    "FIELD_TYPES",
+    "METHODS",
+    "PREDICTION_ONLY",
+    "WITH_BOUNDS",
+    "BaselineTerms",
+    "Engine",
+    "Finish",
+    "Index",
+    "Pairs",
+    "Result",
+    "Rule",
+    "Space",
+    "Trees",
+    "Winners",
+    "length_gradients",
+    "show_config",
+    "threads_for",
+]

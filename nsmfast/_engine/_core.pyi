@@ -1,60 +1,94 @@
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+from typing_extensions import disjoint_base
 
-_Floats: TypeAlias = NDArray[np.float64]
-_Report: TypeAlias = Callable[[float], None] | None
+from nsmfast._base.arrays import Floats
+from nsmfast._base.progress import OnProgress
+
+_Told: TypeAlias = OnProgress | None
 _Arrays: TypeAlias = Sequence[NDArray[Any]]
+_Rows: TypeAlias = NDArray[np.int64]
 
 METHODS: tuple[str, ...]
 FIELD_TYPES: tuple[type[np.generic], ...]
+PREDICTION_ONLY: int
+WITH_BOUNDS: int
+EVERY_FIELD: int
 
 def supported_instruction_sets() -> list[str]: ...
 def use_kernels(capsule: object) -> None: ...
 def openmp_threads() -> int: ...
-def distances(gaps: _Floats, p: float, exponent: float) -> _Floats: ...
-def distance_gradients(gaps: _Floats, p: float, exponent: float) -> _Floats: ...
-def keep_first(winners: _Floats, others: _Floats) -> None: ...
+def distances(gaps: Floats, p: float, exponent: float) -> Floats: ...
+def distance_gradients(gaps: Floats, p: float, exponent: float) -> Floats: ...
+def keep_first(winners: Floats, others: Floats) -> None: ...
 
+@disjoint_base
+class Job: ...
+
+@disjoint_base
+class Batch(Job): ...
+
+@disjoint_base
+class Splitter(Job): ...
+
+@disjoint_base
+class Packer(Job): ...
+
+@disjoint_base
 class Packed:
     size: int
-    leaves: _Floats
-    nodes: _Floats
+    leaves: Floats
+    nodes: Floats
     def __init__(
         self,
-        points: _Floats,
-        labels: _Floats,
+        points: Floats,
+        labels: Floats,
         first_row: int,
         p: float,
         exponent: float,
         threads: int,
-        report: _Report,
+        on_progress: _Told,
     ) -> None: ...
 
+@disjoint_base
 class Index:
-    parts: tuple[Packed, ...]
-    def __init__(self, parts: tuple[Packed, ...]) -> None: ...
+    segments: tuple[Packed, ...]
+    def __init__(self, segments: tuple[Packed, ...]) -> None: ...
 
+@disjoint_base
 class Transform:
     inputs: int
     width: int
     metrics: int
     def __init__(
-        self, origin: _Floats, weights: _Floats | None, planes: _Floats | None
+        self, origin: Floats, weights: Floats | None, gains: Floats | None, levels: Floats | None
     ) -> None: ...
-    def coordinates(self, points: _Floats, metric: int) -> _Floats: ...
-    def baselines(self, points: _Floats, outputs: int) -> _Floats: ...
+    def coordinates(self, points: Floats, metric: int) -> Floats: ...
+    def baselines(self, points: Floats, outputs: int) -> Floats: ...
 
+@disjoint_base
 class Finisher:
     goal_count: int
     def __init__(
-        self, rules: _Floats, metrics: int, width: int, p: float, exponent: float
+        self,
+        rules: Floats,
+        domain: Floats | None,
+        metrics: int,
+        width: int,
+        p: float,
+        exponent: float,
     ) -> None: ...
-    def fill(self, winners: _Floats, baselines: _Floats, fields: _Arrays) -> None: ...
+    def are_in_domain(self, points: Floats) -> NDArray[np.bool_]: ...
+    def fill(
+        self, winners: Floats, baselines: Floats, in_domain: NDArray[np.bool_], fields: _Arrays
+    ) -> None: ...
 
+@disjoint_base
 class Evaluator:
+    indexes: tuple[Index, ...]
     finisher: Finisher
     batch_time: float
     point_time: float
@@ -69,56 +103,65 @@ class Evaluator:
         tolerance: float,
         like: Evaluator | None,
     ) -> None: ...
-    def predict_point(self, query: object, /) -> Any: ...
-    def one_point(self, query: object, wanted: int, /) -> Any: ...
-    def fill(
-        self,
-        points: _Floats,
-        fields: _Arrays,
-        threads: int,
-        report: _Report,
-        hidden: _Floats | None = None,
-    ) -> None: ...
-    def winners(self, points: _Floats, threads: int, report: _Report) -> _Floats: ...
+    def shares(self, queries: int, threads: int) -> int: ...
 
-class Pairs:
+@disjoint_base
+class Answering(Batch):
+    def __init__(
+        self,
+        evaluator: Evaluator,
+        metric: int,
+        queries: Floats,
+        fields: _Arrays,
+        held_out: Floats | None,
+    ) -> None: ...
+    def fill(self, coordinates: Floats, threads: int, on_progress: _Told) -> None: ...
+
+@disjoint_base
+class Gathering(Batch):
+    def __init__(self, evaluator: Evaluator, metric: int, found: Floats) -> None: ...
+    def fill(self, coordinates: Floats, threads: int, on_progress: _Told) -> None: ...
+
+@disjoint_base
+class PointCalls:
+    def __init__(self, evaluator: Evaluator) -> None: ...
+    def fields(self, query: object, wanted: int, /) -> Any: ...
+    def predict(self, query: object, /) -> Any: ...
+
+@disjoint_base
+class Pairs(Job):
     slack: float
     time: float
     def __init__(self, index: Index, probes: Packed, column: int) -> None: ...
     def steepest(
-        self, above: float, noise: float, rounding: float, threads: int, report: _Report
+        self, above: float, noise: float, rounding: float, threads: int, on_progress: _Told
     ) -> tuple[float, int, int]: ...
     def largest_excess(
-        self, above: float, lipschitz: float, threads: int, report: _Report
+        self, above: float, lipschitz: float, threads: int, on_progress: _Told
     ) -> tuple[float, int, int]: ...
 
-class Neighbours:
+@disjoint_base
+class Neighbours(Batch):
     def __init__(self, evaluator: Evaluator, metric: int) -> None: ...
     def fill(
-        self,
-        points: _Floats,
-        distances: _Floats,
-        rows: NDArray[np.int64],
-        threads: int,
-        report: _Report,
+        self, points: Floats, distances: Floats, rows: _Rows, threads: int, on_progress: _Told
     ) -> None: ...
 
-class Thresholds:
+@disjoint_base
+class Thresholds(Batch):
     def __init__(self, evaluator: Evaluator, metric: int, column: int) -> None: ...
     def fill(
-        self, points: _Floats, nearest: _Floats, values: _Floats, threads: int, report: _Report
+        self, points: Floats, nearest: Floats, values: Floats, threads: int, on_progress: _Told
     ) -> None: ...
 
-class FreeRun:
+@disjoint_base
+class FreeRun(Job):
     def __init__(
-        self,
-        evaluator: Evaluator,
-        series: _Floats,
-        taps: NDArray[np.int64],
-        hidden: _Floats | None = None,
+        self, evaluator: Evaluator, series: Floats, taps: _Rows, held_out: Floats | None = None
     ) -> None: ...
-    def fill(self, start: int, report: _Report) -> int: ...
+    def fill(self, start: int, on_progress: _Told) -> int: ...
 
-class Gradients:
-    def __init__(self, evaluator: Evaluator, metric: int, X: _Floats) -> None: ...
-    def fill(self, points: _Floats, gradients: _Floats, threads: int, report: _Report) -> None: ...
+@disjoint_base
+class Gradients(Batch):
+    def __init__(self, evaluator: Evaluator, metric: int, X: Floats) -> None: ...
+    def fill(self, points: Floats, gradients: Floats, threads: int, on_progress: _Told) -> None: ...

@@ -1,4 +1,4 @@
-"""The only door from Python to the loops. Callers pass checked, C-ordered float64 arrays."""
+"""The compiled core. Callers pass checked, C-ordered float64 arrays."""
 
 from cpython.buffer cimport (
     PyBUF_FORMAT, PyBUF_SIMPLE, PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer,
@@ -24,13 +24,14 @@ from nsmfast._base.progress import part_of
 
 # Each file uses only what comes before it.
 include "support/machine.pxi"
+include "support/numbers.pxi"
 include "support/memory.pxi"
 include "support/parallel.pxi"
 
 include "index/metric.pxi"
 include "index/split.pxi"
 include "index/plane.pxi"
-include "index/segment.pxi"
+include "index/packing.pxi"
 include "index/index.pxi"
 
 include "search/search.pxi"
@@ -40,9 +41,10 @@ include "search/batch.pxi"
 include "jobs/transform.pxi"
 include "jobs/finish.pxi"
 include "jobs/evaluator.pxi"
+include "jobs/answers.pxi"
 include "jobs/point.pxi"
 include "jobs/pairs.pxi"
 include "jobs/neighbours.pxi"
 include "jobs/plateaus.pxi"
-include "jobs/simulation.pxi"
+include "jobs/free_run.pxi"
 include "jobs/gradient.pxi"

@@ -1,1 +1,64 @@
-"""The model and its parts."""
+"""The model, and all that other folders may know of it: `parts_of` and `model_of`."""
+
+from nsmfast._model.affine import Affine, least_squares, standardised
+from nsmfast._model.baseline import Baseline
+from nsmfast._model.cones import Rounding, rise_over
+from nsmfast._model.geometry import Geometry
+from nsmfast._model.lipschitz import (
+    LipschitzCurve,
+    lipschitz_curve,
+    smallest_lipschitz,
+    smallest_noise,
+    steepest_pair,
+)
+from nsmfast._model.nsm import NSM, model_of
+from nsmfast._model.output import Output
+from nsmfast._model.pairs import ROUNDING, FalsifiedError, PairSearch
+from nsmfast._model.parts import Parts, parts_of
+from nsmfast._model.queries import answer_queries
+from nsmfast._model.residual import residual_model
+from nsmfast._model.samples import Samples
+from nsmfast._model.settings import RANGES, Settings
+from nsmfast._model.shards import ShardResult, merge_shards
+from nsmfast._model.smooth import SmoothNSM
+from nsmfast._model.softening import Algebra, SoftOutput
+from nsmfast._model.storage import Saved, read_model, write_model
+from nsmfast._model.wrapper import Wrapper, plain_model
+
+__all__ = [
+    "NSM",
+    "RANGES",
+    "ROUNDING",
+    "Affine",
+    "Algebra",
+    "Baseline",
+    "FalsifiedError",
+    "Geometry",
+    "LipschitzCurve",
+    "Output",
+    "PairSearch",
+    "Parts",
+    "Rounding",
+    "Samples",
+    "Saved",
+    "Settings",
+    "ShardResult",
+    "SmoothNSM",
+    "SoftOutput",
+    "Wrapper",
+    "answer_queries",
+    "least_squares",
+    "lipschitz_curve",
+    "merge_shards",
+    "model_of",
+    "parts_of",
+    "plain_model",
+    "read_model",
+    "residual_model",
+    "rise_over",
+    "smallest_lipschitz",
+    "smallest_noise",
+    "standardised",
+    "steepest_pair",
+    "write_model",
+]

@@ -9,6 +9,10 @@ from numpy.typing import ArrayLike
 from nsmfast._base.arguments import as_limits
 from nsmfast._base.arrays import EPSILON, Floats, as_finite, shown
 
+FLICKER = 16 * EPSILON  # relative; a constant that was computed in different ways varies this much
+SMALLEST_SPREAD = 1e-290  # its reciprocal must not overflow
+RESOLUTIONS = 1e-11, 1e-3  # what least squares can resolve, and what is too large to call rounding
+
 
 @dataclass(frozen=True, eq=False, init=False)
 class Affine:
@@ -43,18 +47,23 @@ class Affine:
             )
         self.__dict__.update(gain=gains, offset=shown(offsets), limits=as_limits(limits))
 
+    def state(self) -> dict[str, Any]:
+        """Return the keywords that build it again."""
+        return dict(vars(self))
+
     def __reduce__(self) -> tuple[Any, ...]:
         return Affine, (self.gain, self.offset, self.limits)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Affine) and self._numbers() == other._numbers()
+        return isinstance(other, Affine) and _numbers(self) == _numbers(other)
 
     def __hash__(self) -> int:
-        return hash(self._numbers())
+        return hash(_numbers(self))
 
-    def _numbers(self) -> tuple[tuple[float, ...], ...]:
-        parts = (self.gain, self.offset, *(self.limits or ()))
-        return tuple(tuple(np.ravel(part).tolist()) for part in parts)
+
+def _numbers(affine: Affine) -> tuple[tuple[float, ...], ...]:
+    fields = (affine.gain, affine.offset, *(affine.limits or ()))
+    return tuple(tuple(np.ravel(field).tolist()) for field in fields)
 
 
 def _is_labelled(value: Any) -> bool:
@@ -70,15 +79,12 @@ def standardised(X: Floats) -> tuple[Floats, Floats, float]:
     centred = X - X[0]
     centred -= centred.mean(axis=0)
     reach, size = np.abs(centred).max(axis=0), np.abs(X).max(axis=0)
-    varies = reach > np.maximum(16 * EPSILON * size, 1e-290)
+    varies = reach > np.maximum(FLICKER * size, SMALLEST_SPREAD)
     spread = reach[varies] * (centred[:, varies] / reach[varies]).std(axis=0)
     factors = np.zeros(X.shape[1])
     factors[varies] = 1 / spread
-    return (
-        centred * factors,
-        factors,
-        float(np.clip(2 * EPSILON * (size * factors).max(), 1e-11, 1e-3)),
-    )
+    resolution = np.clip(2 * EPSILON * (size * factors).max(), *RESOLUTIONS)
+    return centred * factors, factors, float(resolution)
 
 
 def least_squares(X: Floats, y: Floats) -> Affine:

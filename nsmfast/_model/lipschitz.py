@@ -102,9 +102,11 @@ def _steepest(
     samples: Samples, noise: ArrayLike, progress: bool | None
 ) -> list[tuple[float, tuple[int, int] | None]]:
     levels = samples.for_outputs("noise", noise, LARGEST)
-    with Progress("comparing pairs", progress) as report:
+    with Progress("comparing pairs", progress) as on_progress:
         return [
-            PairSearch(samples, output, part_of(report, output, 1, len(levels))).steepest(level)
+            PairSearch(samples, output, part_of(on_progress, output, 1, len(levels))).steepest(
+                level
+            )
             for output, level in enumerate(levels)
         ]
 
@@ -132,10 +134,10 @@ def smallest_noise(
     float, or ndarray with one for each output
     """
     samples = Samples.from_arguments(X, y, p, exponent, weights, baseline, progress=progress)
-    slopes = samples.for_outputs("lipschitz", lipschitz, math.inf)
-    with Progress("comparing pairs", progress) as report:
+    slopes = samples.for_outputs("lipschitz", lipschitz)
+    with Progress("comparing pairs", progress) as on_progress:
         levels = [
-            PairSearch(samples, output, part_of(report, output, 1, len(slopes))).noise(slope)
+            PairSearch(samples, output, part_of(on_progress, output, 1, len(slopes))).noise(slope)
             for output, slope in enumerate(slopes)
         ]
     return samples.per_output(levels)
@@ -172,7 +174,7 @@ def lipschitz_curve(
     samples = Samples.from_arguments(X, y, p, exponent, weights, baseline, progress=progress)
     outputs = range(samples.geometry.outputs)
     if given is None:
-        least = [PairSearch(samples, output, None).noise(math.inf) for output in outputs]
+        least = [PairSearch(samples, output).noise(math.inf) for output in outputs]
         share = np.linspace(0, 1, CURVE_POINTS)[:, np.newaxis] ** 3
         most = np.ptp(samples.residuals, axis=0) / 2
         levels = np.maximum(most - (1 - share) * (most - least), least)
@@ -180,9 +182,9 @@ def lipschitz_curve(
     else:
         levels = np.repeat(given[:, np.newaxis], len(outputs), axis=1)
     slopes = np.empty(levels.shape)
-    with Progress("comparing pairs", progress) as report:
+    with Progress("comparing pairs", progress) as on_progress:
         for done, (at, output) in enumerate(itertools.product(range(len(levels)), outputs)):
-            search = PairSearch(samples, output, part_of(report, done, 1, levels.size))
+            search = PairSearch(samples, output, part_of(on_progress, done, 1, levels.size))
             slopes[at, output] = search.steepest(levels[at, output])[0]
     shape = (len(levels), *samples.output_shape)
     return LipschitzCurve(levels.reshape(shape) if given is None else given, slopes.reshape(shape))

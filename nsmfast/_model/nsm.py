@@ -1,6 +1,5 @@
 """The model: it owns the data and calls the core."""
 
-import math
 import os
 from typing import Any, Self
 
@@ -8,37 +7,38 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nsmfast._base.arguments import as_count, as_number
-from nsmfast._base.arrays import LARGEST, Floats
+from nsmfast._base.arrays import LARGEST, Floats, Names
 from nsmfast._base.progress import OnProgress
-from nsmfast._base.tables import Names, as_more_samples, check_names
-from nsmfast._engine import _core
-from nsmfast._model import neighbors as _neighbors
-from nsmfast._model import storage as _storage
+from nsmfast._base.tables import as_more_samples
+from nsmfast._engine import EVERY_FIELD, FIELD_TYPES, PREDICTION_ONLY, WITH_BOUNDS, Engine, Result
+from nsmfast._model.adapting import adapted
 from nsmfast._model.affine import Affine
-from nsmfast._model.pairs import adapted_lipschitz, require_unfalsified
+from nsmfast._model.neighbours import mean_of_nearest, nearest_samples
+from nsmfast._model.pairs import require_unfalsified
+from nsmfast._model.parts import Assembled, Parts, Report, parts_of
 from nsmfast._model.queries import answer_queries
-from nsmfast._model.result import Result
-from nsmfast._model.samples import Run, Samples
-from nsmfast._model.settings import Settings
-from nsmfast._model.shards import ShardResult
+from nsmfast._model.samples import Samples, Segment
+from nsmfast._model.settings import NAMES, Settings
+from nsmfast._model.shards import ShardResult, shard_result
 from nsmfast._model.smooth import SmoothNSM
-from nsmfast.fitting._report import FitReport
+from nsmfast._model.storage import write_model
 
-PREDICTION, BOUNDS, EVERYTHING = 1, 3, len(_core.FIELD_TYPES)  # how many fields of a Result
-SAMPLE_ARGUMENTS = ("X", "y", "p", "exponent", "weights", "baseline", "origin")
+DEFAULTS = {"noise": 0, "p": 2, "exponent": 1, "margin": 1, "shrink": 1}  # a repr leaves these out
 
 
 def _setting(name: str) -> Any:
-    return property(lambda model: model._settings.given[name], doc=f"The argument ``{name}``.")
+    return property(
+        lambda model: parts_of(model).settings.given[name], doc=f"The argument ``{name}``."
+    )
 
 
 def _measure(name: str) -> Any:
     return property(
-        lambda model: getattr(model._samples.geometry, name), doc=f"The argument ``{name}``."
+        lambda model: getattr(parts_of(model).geometry, name), doc=f"The argument ``{name}``."
     )
 
 
-class NSM:
+class NSM(Assembled):
     """A Nonlinear Set Membership model: the tightest bounds on a Lipschitz function.
 
     With the distance ``D = ‖W (x - x')‖ₚ ** exponent`` and the residuals ``r = y - b(X)``::
@@ -75,6 +75,9 @@ class NSM:
         From 0 to 1. Scales the prediction's distance from the baseline, within the bounds.
     limits : (low, high), optional
         Clips the prediction and the bounds. Each is a number, one for each output, or None.
+    domain : [(low, high), ...], optional
+        Where the constants hold; ends may be infinite, or equal. Outside it the bounds are
+        infinite, or the limits. `fit` sets it for an input that never varied.
     method : {"auto", "scan", "tree"}
         How samples are searched. It changes the time, and no bit of a result.
     check : bool
@@ -96,7 +99,7 @@ class NSM:
     0.5 -0.5 1.5
     """
 
-    __slots__ = ("__weakref__", "_approximate", "_evaluator", "_report", "_samples", "_settings")
+    __slots__ = ()
 
     def __init__(
         self,
@@ -112,6 +115,7 @@ class NSM:
         margin: ArrayLike = 1,
         shrink: ArrayLike = 1,
         limits: Any = None,
+        domain: ArrayLike | None = None,
         method: str = "auto",
         check: bool = True,
         origin: ArrayLike | None = None,
@@ -119,50 +123,27 @@ class NSM:
     ) -> None:
         samples = Samples.from_arguments(X, y, p, exponent, weights, baseline, origin, progress)
         settings = Settings.checked(
-            samples.geometry.outputs,
-            samples.output_names,
+            samples,
             lipschitz=lipschitz,
             noise=noise,
             margin=margin,
             shrink=shrink,
             limits=limits,
+            domain=domain,
             method=method,
             check=check,
         )
+        settings.require_in_domain(samples.X, samples)
         if check:
             require_unfalsified(samples, settings, progress)
-        self._assemble(samples, settings)
-
-    def _assemble(
-        self, samples: Samples, settings: Settings, like: _core.Evaluator | None = None
-    ) -> Self:
-        self._samples, self._settings = samples, settings
-        self._evaluator = self._make_evaluator(0, like)
-        self._approximate = 0.0, self._evaluator
-        self._report: FitReport | None = None
-        return self
-
-    def _make_evaluator(self, tolerance: float, like: _core.Evaluator | None) -> _core.Evaluator:
-        samples, geometry = self._samples, self._samples.geometry
-        rules, transform = self._settings.rules(samples.magnitudes), geometry.transform
-        return _core.Evaluator(
-            samples.indexes,
-            transform,
-            _core.Finisher(
-                rules, transform.metrics, transform.width, geometry.p, geometry.exponent
-            ),
-            not samples.output_shape,
-            geometry.largest,
-            self.method,
-            tolerance,
-            like,
-        )
+        super().__init__(Parts.of(samples, settings), None)
 
     lipschitz = _setting("lipschitz")
     noise = _setting("noise")
     margin = _setting("margin")
     shrink = _setting("shrink")
     limits = _setting("limits")
+    domain = _setting("domain")
     method = _setting("method")
     check = _setting("check")
     p = _measure("p")
@@ -174,27 +155,22 @@ class NSM:
     @property
     def X(self) -> Floats:
         """The inputs, (N, d)."""
-        return self._samples.X
+        return self._parts.samples.X
 
     @property
     def y(self) -> Floats:
         """The labels, (N,) or (N, k)."""
-        return self._samples.y
+        return self._parts.samples.y
 
     @property
     def input_names(self) -> Names | None:
         """The column names of ``X``, if it was a DataFrame."""
-        return self._samples.input_names
+        return self._parts.samples.input_names
 
     @property
     def output_names(self) -> Names | None:
         """The column names of ``y``, or its name, if it had any."""
-        return self._samples.output_names
-
-    @property
-    def report(self) -> FitReport | None:
-        """What `nsmfast.fit` chose and measured. None for any other model, derived ones too."""
-        return self._report
+        return self._parts.samples.output_names
 
     def predict(
         self,
@@ -216,10 +192,10 @@ class NSM:
         ndarray, (...) or (..., k)
         """
         if tolerance is None and threads is None:
-            answer = self._evaluator.predict_point(Q)
+            answer = self._point.predict(Q)
             if answer is not None:
                 return answer
-        return self._answer(Q, PREDICTION, tolerance, threads, progress)[0]
+        return self._answer(Q, PREDICTION_ONLY, tolerance, threads, progress)[0]
 
     __call__ = predict
 
@@ -247,15 +223,8 @@ class NSM:
         -------
         floor, ceiling : ndarray, (...) or (..., k)
         """
-        _, floor, ceiling = self._answer(Q, BOUNDS, tolerance, threads, progress)
-        return self._widened(floor, ceiling) if measurement else (floor, ceiling)
-
-    def _widened(self, floor: Any, ceiling: Any) -> tuple[Any, Any]:
-        """Add the noise of a new measurement, in place."""
-        noise = self._samples.per_output(self._settings.bound_noise)
-        floor -= noise
-        ceiling += noise
-        return floor, ceiling
+        _, floor, ceiling = self._answer(Q, WITH_BOUNDS, tolerance, threads, progress)
+        return self._parts.for_measurements(floor, ceiling) if measurement else (floor, ceiling)
 
     def evaluate(
         self,
@@ -283,7 +252,7 @@ class NSM:
         -------
         Result
         """
-        return Result(*self._answer(Q, EVERYTHING, tolerance, threads, progress))
+        return Result(*self._answer(Q, EVERY_FIELD, tolerance, threads, progress))
 
     def evaluate_shard(
         self, Q: ArrayLike, *, threads: int | None = None, progress: bool | None = None
@@ -299,30 +268,27 @@ class NSM:
         -------
         ShardResult
         """
-        return ShardResult._of(self._samples, self._settings, self._evaluator, Q, threads, progress)
+        return shard_result(self._parts, Q, threads, progress)
 
     def _answer(
         self, Q: Any, wanted: int, tolerance: Any, threads: int | None, progress: bool | None
     ) -> list[Any]:
-        evaluator = self._evaluator if tolerance is None else self._evaluator_within(tolerance)
+        samples = self._parts.samples
+        engine = self._parts.engine if tolerance is None else self._engine_within(tolerance)
         if threads is not None:
             as_count("threads", threads)
-        answer = evaluator.one_point(Q, wanted)
+        answer = engine.point.fields(Q, wanted)
         if answer is not None:
-            return [answer] if wanted == PREDICTION else answer
-        columns = [(self._samples.output_shape, kind) for kind in _core.FIELD_TYPES[:wanted]]
-        return answer_queries(
-            self._samples, Q, evaluator.fill, columns, evaluator.batch_time, threads, progress
-        )
+            return [answer] if wanted == PREDICTION_ONLY else answer
+        columns = [(samples.output_shape, kind) for kind in FIELD_TYPES[:wanted]]
+        time = engine.query_time
+        return answer_queries(samples, Q, engine.fill, columns, time, threads, progress)
 
-    def _evaluator_within(self, tolerance: Any) -> _core.Evaluator:
-        last_tolerance, evaluator = self._approximate
-        if not (isinstance(tolerance, float) and tolerance == last_tolerance):
-            tolerance = min(as_number("tolerance", tolerance, 0, math.inf), LARGEST)
-        if tolerance != last_tolerance:
-            evaluator = self._make_evaluator(tolerance, None)
-            self._approximate = tolerance, evaluator
-        return evaluator
+    def _engine_within(self, tolerance: Any) -> Engine:
+        if not (isinstance(tolerance, float) and tolerance >= 0):
+            tolerance = as_number("tolerance", tolerance, 0)
+        engine = self._parts.engine
+        return engine.within(min(tolerance, LARGEST)) if tolerance else engine
 
     def gradient(
         self, Q: ArrayLike, *, threads: int | None = None, progress: bool | None = None
@@ -341,22 +307,17 @@ class NSM:
         -------
         ndarray, (..., d) or (..., k, d)
         """
-        samples, evaluator = self._samples, self._evaluator
-        geometry = samples.geometry
+        samples, engine = self._parts.samples, self._parts.engine
+        outputs, inputs = samples.geometry.outputs, samples.geometry.inputs
 
-        def fill(
-            points: Floats, arrays: list[Any], threads: int, report: OnProgress | None
-        ) -> None:
-            gradients = arrays[0].reshape(len(points), geometry.outputs, geometry.inputs)
-            for metric in range(len(geometry.columns)):
-                _core.Gradients(evaluator, metric, samples.X).fill(
-                    points, gradients, threads, report
-                )
+        def fill(points: Floats, arrays: Any, threads: int, on_progress: OnProgress | None) -> None:
+            gradients = arrays[0].reshape(len(points), outputs, inputs)
+            engine.fill_gradients(points, samples.X, gradients, threads, on_progress)
 
-        columns = [((*samples.output_shape, geometry.inputs), np.float64)]
-        return answer_queries(samples, Q, fill, columns, evaluator.batch_time, threads, progress)[0]
+        columns = [((*samples.output_shape, inputs), np.float64)]
+        return answer_queries(samples, Q, fill, columns, engine.query_time, threads, progress)[0]
 
-    def smoothed(self, tolerance: ArrayLike | None = None) -> SmoothNSM:
+    def smoothed(self, tolerance: ArrayLike | None = None) -> SmoothNSM[Self]:
         """Return a twice-differentiable model, whose bounds enclose this one's.
 
         Parameters
@@ -388,7 +349,7 @@ class NSM:
         distances, indices : ndarray, (..., k)
             Nearest first; ties go to the lowest row. Distances include weights and exponent.
         """
-        return _neighbors.neighbors(self._samples, self._evaluator, Q, k, threads, progress)
+        return nearest_samples(self._parts, Q, k, threads, progress)
 
     def predict_knn(
         self, Q: ArrayLike, k: int = 1, *, threads: int | None = None, progress: bool | None = None
@@ -407,7 +368,7 @@ class NSM:
         -------
         ndarray, shaped as the prediction
         """
-        return _neighbors.mean_of_neighbors(self._samples, self._evaluator, Q, k, threads, progress)
+        return mean_of_nearest(self._parts, Q, k, threads, progress)
 
     def replace(self, *, progress: bool | None = None, **changes: Any) -> "NSM":
         """Return a model with other constants, on the same samples and index.
@@ -415,8 +376,8 @@ class NSM:
         Parameters
         ----------
         **changes
-            Any of ``lipschitz``, ``noise``, ``margin``, ``shrink``, ``limits``, ``method`` and
-            ``check``.
+            Any of ``lipschitz``, ``noise``, ``margin``, ``shrink``, ``limits``, ``domain``,
+            ``method`` and ``check``.
         progress : bool, optional
             As for `NSM`.
 
@@ -424,16 +385,17 @@ class NSM:
         -------
         NSM
         """
-        old = self._settings
-        if unknown := sorted(changes.keys() - old.given.keys()):
+        if unknown := sorted(changes.keys() - NAMES):
             raise TypeError(
-                f"replace takes {', '.join(old.given)}, not {', '.join(unknown)}; build a new NSM"
+                f"replace takes {', '.join(NAMES)}, not {', '.join(unknown)}; build a new NSM"
             )
-        new = old.changed(self.output_names, **changes)
-        looser = (new.lipschitz >= old.lipschitz).all() and (new.noise >= old.noise).all()
-        if new.given["check"] and not (self.check and looser):
-            require_unfalsified(self._samples, new, progress)
-        return NSM.__new__(NSM)._assemble(self._samples, new)
+        samples, old = self._parts.samples, self._parts.settings
+        new = old.changed(samples, **changes)
+        if "domain" in changes:
+            new.require_in_domain(samples.X, samples)
+        if new.check and not (old.check and new.are_looser_than(old)):
+            require_unfalsified(samples, new, progress)
+        return model_of(Parts.of(samples, new))
 
     def with_samples(
         self, X: ArrayLike, y: ArrayLike, adapt: bool = False, *, progress: bool | None = None
@@ -447,7 +409,8 @@ class NSM:
         X : array_like or DataFrame, (n, d), or (d,) for one sample
         y : array_like, (n,) or (n, k), or one sample's
         adapt : bool
-            Raise ``lipschitz`` as far as the new samples need. Bounds are then estimates.
+            Raise ``lipschitz`` as far as the new samples need; or the noise instead, if it is
+            above 0 and that widens the measurement band less. Bounds are then estimates.
         progress : bool, optional
             As for `NSM`.
 
@@ -458,24 +421,23 @@ class NSM:
         Raises
         ------
         FalsifiedError
-            If the new samples contradict the constants, or with ``adapt`` every constant.
+            If the new samples contradict the constants, or with ``adapt`` and no noise, every L.
         """
-        old, settings = self._samples, self._settings
+        old, settings = self._parts.samples, self._parts.settings
         X, y = as_more_samples(
             X, y, old.geometry.inputs, old.output_shape, old.input_names, old.output_names
         )
         if len(X) == 0:
             return self
-        run = Run.pack(old.geometry, X, y, old.size, progress)
-        samples = old.extended(run, progress)
+        settings.require_in_domain(X, old)
+        added = Segment.pack(old.geometry, X, y, old.size, progress)
+        samples = old.extended(added, progress)
         if adapt:
-            lipschitz = adapted_lipschitz(samples, run, settings, progress)
-            if (lipschitz > settings.lipschitz).any():
-                settings = settings.changed(None, lipschitz=samples.per_output(lipschitz))
-        elif self.check:
-            require_unfalsified(samples, settings, progress, run)
-        alike = samples.runs[0] is old.runs[0] and settings is self._settings
-        return NSM.__new__(NSM)._assemble(samples, settings, self._evaluator if alike else None)
+            settings = adapted(samples, added, settings, progress)
+        elif settings.check:
+            require_unfalsified(samples, settings, progress, added)
+        alike = samples.segments[0] is old.segments[0] and settings is self._parts.settings
+        return model_of(Parts.of(samples, settings, self._parts.engine if alike else None))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model and its report to one file, which `nsmfast.load` opens.
@@ -485,42 +447,25 @@ class NSM:
         path : str or path-like
             Used exactly as given. If writing fails, a file that was there stays intact.
         """
-        _storage.write(path, self.__getstate__())
+        write_model(path, self)
 
-    def _arguments(self) -> dict[str, Any]:
-        """Return the keywords that would build this model again."""
-        return {name: getattr(self, name) for name in (*SAMPLE_ARGUMENTS, *self._settings.given)}
-
-    @classmethod
-    def _restored(cls, state: dict[str, Any]) -> Self:
-        model = cls.__new__(cls)
-        model.__setstate__(state)
-        return model
-
-    def __getstate__(self) -> dict[str, Any]:
-        others = ("input_names", "output_names", "report")
-        return self._arguments() | {name: getattr(self, name) for name in others}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        """Rebuild the index. The data were checked, or not, when the model was made."""
-        state = dict(state)
-        samples = Samples.from_arguments(**{name: state.pop(name) for name in SAMPLE_ARGUMENTS})
-        samples.input_names = state.pop("input_names")
-        samples.output_names = state.pop("output_names")
-        check_names("input_names", samples.input_names, samples.geometry.inputs)
-        check_names("output_names", samples.output_names, samples.geometry.outputs)
-        if (report := state.pop("report")) is not None:
-            report._require_fit(samples.size, samples.geometry.inputs, samples.output_shape)
-        self._assemble(samples, Settings.checked(samples.geometry.outputs, None, **state))
-        self._report = report
+    def __reduce__(self) -> tuple[Any, ...]:
+        return model_of, (self._parts, self._report)
 
     def __repr__(self) -> str:
-        geometry = self._samples.geometry
-        parts = [f"{self._samples.size:,} samples", f"{geometry.inputs} → {geometry.outputs}"]
-        usual = {"lipschitz": -1, "noise": 0, "p": 2, "exponent": 1, "margin": 1, "shrink": 1}
-        for name, default in usual.items():
-            if np.any(getattr(self, name) != default):
-                numbers = np.atleast_1d(getattr(self, name))
-                parts.append(f"{name}={'/'.join(f'{number:.4g}' for number in numbers)}")
-        parts += [n for n in ("weights", "baseline", "limits") if getattr(self, n) is not None]
-        return f"<NSM: {', '.join(parts)}>"
+        geometry = self._parts.geometry
+        words = [f"{self._parts.samples.size:,} samples", f"{geometry.inputs} → {geometry.outputs}"]
+        for name in ("lipschitz", *DEFAULTS):
+            numbers = np.atleast_1d(getattr(self, name))
+            if name not in DEFAULTS or (numbers != DEFAULTS[name]).any():
+                words.append(f"{name}={'/'.join(f'{number:.4g}' for number in numbers)}")
+        extras = ("weights", "baseline", "limits", "domain")
+        words += [name for name in extras if getattr(self, name) is not None]
+        return f"<NSM: {', '.join(words)}>"
+
+
+def model_of(parts: Parts, report: Report | None = None) -> NSM:
+    """Return the model that is made of these parts."""
+    model = NSM.__new__(NSM)
+    Assembled.__init__(model, parts, report)
+    return model

@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike, NDArray
 from nsmfast._base.arrays import Floats
 from nsmfast._base.progress import OnProgress, Progress, part_of
 from nsmfast._base.tables import as_queries
-from nsmfast._engine.machine import threads_for
+from nsmfast._engine import threads_for
 from nsmfast._model.samples import Samples
 
 BATCH_VALUES = 1 << 20  # queries are converted to float64 this many numbers at a time
@@ -29,18 +29,18 @@ def answer_queries(
 ) -> list[Any]:
     """Return arrays shaped as the queries, with a shape and type for each query from `columns`.
 
-    `fill(points, arrays, threads, report)` writes their rows, in about `time` nanoseconds each
+    `fill(points, arrays, threads, on_progress)` writes their rows, in about `time` nanoseconds each
     and with working arrays of up to `width` numbers for each.
     """
     geometry = samples.geometry
     points, shape = as_queries(Q, geometry.inputs, samples.input_names, geometry.largest)
     threads = threads_for(threads, len(points) * time)
     arrays = [np.empty((len(points), *inner), kind) for inner, kind in columns]
-    width = max(width, geometry.inputs, geometry.transform.width, geometry.outputs)
+    width = max(width, geometry.inputs, geometry.width, geometry.outputs)
     step = max(1, BATCH_VALUES // width)
-    with Progress("evaluating", progress) as report:
+    with Progress("evaluating", progress) as on_progress:
         for start in range(0, len(points), step):
             batch = np.require(points[start : start + step], np.float64, ["C", "A"])
             rows = [array[start : start + step] for array in arrays]
-            fill(batch, rows, threads, part_of(report, start, len(batch), len(points)))
+            fill(batch, rows, threads, part_of(on_progress, start, len(batch), len(points)))
     return [array.reshape(shape + array.shape[1:])[()] for array in arrays]

@@ -3,20 +3,23 @@
 from typing import Any
 
 from nsmfast._model.nsm import NSM
+from nsmfast._model.output import Output
 
 
-def residual_model(model: NSM, output: int, lipschitz: float, rows: Any = slice(None)) -> NSM:
+def residual_model(
+    output: Output, lipschitz: float, method: str = "auto", rows: Any = slice(None)
+) -> NSM:
     """Return an unchecked model of what the baseline leaves over, in the output's own metric."""
-    samples, weights = model._samples, model.weights
+    geometry = output.samples.geometry
     return NSM(
-        samples.X[rows],
-        samples.residuals[rows, output],
+        output.samples.X[rows],
+        output.residuals[rows],
         lipschitz,
-        p=model.p,
-        exponent=model.exponent,
-        weights=weights[output] if weights is not None and weights.ndim == 3 else weights,
-        origin=model.origin,
-        method=model.method,
+        p=geometry.p,
+        exponent=geometry.exponent,
+        weights=geometry.weights if geometry.metrics == 1 else output.matrix,
+        origin=geometry.origin,
+        method=method,
         check=False,
         progress=False,
     )

@@ -1,34 +1,33 @@
-"""A model's samples, packed for the kernels."""
+"""A model's samples, with their index."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
 from nsmfast._base.arguments import as_numbers, for_each_output
-from nsmfast._base.arrays import Floats, check_range
-from nsmfast._base.progress import Progress, part_of
-from nsmfast._base.tables import Names, as_samples, input_names, match_columns, output_names
-from nsmfast._engine import _core
-from nsmfast._engine.machine import threads_for
+from nsmfast._base.arrays import Floats, Names, check_range, frozen
+from nsmfast._base.progress import Progress
+from nsmfast._base.tables import as_samples, input_names, match_columns, output_names
+from nsmfast._engine import Index, Trees
 from nsmfast._model.geometry import Geometry
 
-# An added run is merged into the one before until that is this much larger. So a query meets few
-# trees, and a sample is repacked few times.
-GROWTH, SHORTEST_RUN = 24, 64
-PACKING_TIME = 300  # nanoseconds for each sample
+# An added segment is merged into the one before until that is this much larger. So a query meets
+# few trees, and a sample is repacked few times.
+GROWTH, SHORTEST_SEGMENT = 24, 64
 
 
 @dataclass(frozen=True)
-class Run:
-    """Consecutive samples, with a tree for each metric."""
+class Segment:
+    """Consecutive samples, with their trees."""
 
     X: Floats
     y: Floats
     first_row: int
-    trees: tuple[_core.Packed, ...]
-    magnitudes: Floats  # (2, k): the largest absolute label and baseline
+    trees: Trees
+    sizes: Floats  # (2, k): the largest absolute label, and the largest absolute baseline
 
     @classmethod
     def pack(
@@ -37,40 +36,23 @@ class Run:
         """Build the trees."""
         check_range("X", X, largest=geometry.largest)
         labels = y.reshape(len(y), -1)
-        magnitudes = np.zeros((2, geometry.outputs))
-        magnitudes[0] = np.abs(labels).max(axis=0)
-        if geometry.baseline is not None:
+        sizes = np.zeros((2, geometry.outputs))
+        sizes[0] = np.abs(labels).max(axis=0)
+        if geometry.has_baseline:
             baselines = geometry.baselines(X)
-            labels, magnitudes[1] = labels - baselines, np.abs(baselines).max(axis=0)
-        with Progress("indexing", progress) as report:
-            trees = tuple(
-                _core.Packed(
-                    geometry.coordinates(X, metric),
-                    np.ascontiguousarray(labels[:, columns]),
-                    first_row,
-                    geometry.p,
-                    geometry.exponent,
-                    threads_for(None, len(X) * PACKING_TIME),
-                    part_of(report, metric, 1, len(geometry.columns)),
-                )
-                for metric, columns in enumerate(geometry.columns)
-            )
-        return cls(X, y, first_row, trees, magnitudes)
+            labels, sizes[1] = labels - baselines, np.abs(baselines).max(axis=0)
+        with Progress("indexing", progress) as on_progress:
+            return cls(X, y, first_row, Trees(geometry, X, labels, first_row, on_progress), sizes)
 
 
+@dataclass(frozen=True)
 class Samples:
-    """A few runs of samples. They do not depend on the constants, so models share them."""
+    """A few segments of samples. They do not depend on the constants, so models share them."""
 
-    def __init__(
-        self, geometry: Geometry, runs: tuple[Run, ...], inputs: Names | None, outputs: Names | None
-    ) -> None:
-        self.geometry, self.runs = geometry, runs
-        self.input_names, self.output_names = inputs, outputs
-        self.size = runs[-1].first_row + len(runs[-1].X)
-        self.output_shape = runs[0].y.shape[1:]
-        self.magnitudes = np.maximum.reduce([run.magnitudes for run in runs])
-        by_metric = zip(*(run.trees for run in runs), strict=True)
-        self.indexes = tuple(_core.Index(trees) for trees in by_metric)
+    geometry: Geometry
+    segments: tuple[Segment, ...]
+    input_names: Names | None
+    output_names: Names | None
 
     @classmethod
     def from_arguments(
@@ -85,48 +67,87 @@ class Samples:
         progress: bool | None = None,
     ) -> Self:
         """Check, copy and pack what a user passed."""
-        names = input_names(X), output_names(y)
+        of_inputs, of_outputs = input_names(X), output_names(y)
         X, y = as_samples(X, y)
-        weights = match_columns("weights", weights, names[0])
-        origin = match_columns("origin", origin, names[0])
+        weights = match_columns("weights", weights, of_inputs)
+        origin = match_columns("origin", origin, of_inputs)
         geometry = Geometry(X, y, p, exponent, weights, baseline, origin)
-        return cls(geometry, (Run.pack(geometry, X, y, 0, progress),), *names)
+        return cls(geometry, (Segment.pack(geometry, X, y, 0, progress),), of_inputs, of_outputs)
+
+    @property
+    def size(self) -> int:
+        """How many there are."""
+        return self.segments[-1].first_row + len(self.segments[-1].X)
+
+    @property
+    def output_shape(self) -> tuple[int, ...]:
+        """The shape of one label: () or (k,)."""
+        return self.segments[0].y.shape[1:]
+
+    @property
+    def nbytes(self) -> int:
+        """The memory of the data and the trees."""
+        return sum(each.X.nbytes + each.y.nbytes + each.trees.nbytes for each in self.segments)
+
+    @cached_property
+    def index(self) -> Index:
+        """What the engine searches."""
+        return Index(self.geometry, [segment.trees for segment in self.segments])
+
+    @cached_property
+    def sizes(self) -> Floats:
+        """The largest absolute label, and the largest absolute baseline, (2, k)."""
+        return np.maximum.reduce([segment.sizes for segment in self.segments])
+
+    @cached_property
+    def magnitudes(self) -> Floats:
+        """Their sum, to which the rounding of a residual is relative, (k,)."""
+        return self.sizes[0] + self.sizes[1]
 
     @cached_property
     def X(self) -> Floats:
         """All inputs."""
-        return _joined([run.X for run in self.runs])
+        return _joined([segment.X for segment in self.segments])
 
     @cached_property
     def y(self) -> Floats:
         """All labels."""
-        return _joined([run.y for run in self.runs])
+        return _joined([segment.y for segment in self.segments])
 
     @cached_property
     def residuals(self) -> Floats:
         """The labels less the baseline, (N, k)."""
         labels = self.y.reshape(self.size, -1)
-        return labels - self.geometry.baselines(self.X) if self.geometry.baseline else labels
+        return labels - self.geometry.baselines(self.X) if self.geometry.has_baseline else labels
 
     def per_output(self, values: Any) -> Any:
         """Shape values, one for each output, as the user's y is."""
         return np.asarray(values) if self.output_shape else np.asarray(values)[0].tolist()
 
-    def for_outputs(self, name: str, value: Any, high: float) -> Floats:
+    def for_outputs(self, name: str, value: Any, high: float = math.inf) -> Floats:
         """Return an argument as a number from 0 to high for each output."""
         numbers = as_numbers(name, match_columns(name, value, self.output_names), 0, high)
         return np.full(self.geometry.outputs, for_each_output(name, numbers, self.geometry.outputs))
 
-    def extended(self, run: Run, progress: bool | None) -> "Samples":
-        """Return these samples and a run that follows them."""
-        kept, merged, size = list(self.runs), [run], len(run.X)
-        while kept and len(kept[-1].X) < max(GROWTH * size, SHORTEST_RUN):
+    def renamed(self, input_names: Names | None, output_names: Names | None) -> Self:
+        """Return the same samples under other names."""
+        return replace(self, input_names=input_names, output_names=output_names)
+
+    def selected(self, rows: Any) -> Self:
+        """Return some of the samples, in the same geometry."""
+        X, y = frozen(self.X[rows]), frozen(self.y[rows])
+        return replace(self, segments=(Segment.pack(self.geometry, X, y, 0, False),))
+
+    def extended(self, added: Segment, progress: bool | None) -> Self:
+        """Return these samples and a segment that follows them."""
+        kept, merged, size = list(self.segments), [added], len(added.X)
+        while kept and len(kept[-1].X) < max(GROWTH * size, SHORTEST_SEGMENT):
             merged.insert(0, kept.pop())
             size += len(merged[0].X)
         if len(merged) > 1:
-            X, y = _joined([part.X for part in merged]), _joined([part.y for part in merged])
-            run = Run.pack(self.geometry, X, y, merged[0].first_row, progress)
-        return Samples(self.geometry, (*kept, run), self.input_names, self.output_names)
+            X, y = _joined([each.X for each in merged]), _joined([each.y for each in merged])
+            added = Segment.pack(self.geometry, X, y, merged[0].first_row, progress)
+        return type(self)(self.geometry, (*kept, added), self.input_names, self.output_names)
 
 
 def _joined(arrays: list[Floats]) -> Floats:

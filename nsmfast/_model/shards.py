@@ -1,21 +1,19 @@
 """Merges the answers of models that each hold a part of the samples."""
 
+import math
 import zlib
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any, Self
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from nsmfast._base.arrays import Floats
 from nsmfast._base.progress import OnProgress
-from nsmfast._engine import _core
+from nsmfast._engine import Finish, Result, Winners
+from nsmfast._model.parts import Parts
 from nsmfast._model.queries import answer_queries
-from nsmfast._model.result import Result
-from nsmfast._model.samples import Samples
-from nsmfast._model.settings import Settings
 
-ROW = 3  # in a winner, after the key, the distance and the label
 ADVICE = {
     "baseline": '; baseline="affine" fits each shard its own, so pass them all one nsmfast.Affine',
     "origin": "; it defaults to a shard's first row, so pass them all the same origin=",
@@ -26,53 +24,54 @@ ADVICE = {
 class ShardResult:
     """What `NSM.evaluate_shard` found. It pickles, and means something only to `merge_shards`."""
 
-    _winners: Floats  # (..., metrics, goals, 4)
-    _baselines: Floats  # (..., k) or (...)
-    _size: int
-    _magnitudes: Floats
-    _settings: Settings
-    _shared: dict[str, Any]  # what all shards must agree on
+    winners: Winners
+    finish: Finish
+    shape: tuple[int, ...]  # of the prediction
+    samples: int
+    sizes: Floats  # as Samples.sizes
+    shared: dict[str, Any]  # what all shards must agree on
 
-    @classmethod
-    def _of(
-        cls,
-        samples: Samples,
-        settings: Settings,
-        evaluator: _core.Evaluator,
-        Q: Any,
-        threads: int | None,
-        progress: bool | None,
-    ) -> Self:
-        geometry, checksum = samples.geometry, 0
+    def __sizeof__(self) -> int:
+        return self.winners.table.nbytes + self.winners.baselines.nbytes
 
-        def fill(
-            points: Floats, arrays: list[Any], threads: int, report: OnProgress | None
-        ) -> None:
-            nonlocal checksum
-            checksum = zlib.crc32(points.data, checksum)
-            arrays[0][:] = evaluator.winners(points, threads, report)
-            arrays[1].reshape(len(points), -1)[:] = geometry.baselines(points)
 
-        shape = (len(geometry.columns), evaluator.finisher.goal_count, 4)
-        columns = [(shape, np.float64), (samples.output_shape, np.float64)]
-        winners, baselines = answer_queries(
-            samples, Q, fill, columns, evaluator.batch_time, threads, progress, int(np.prod(shape))
-        )
-        centred = geometry.weights is not None or geometry.baseline is not None
-        shared = {
-            "outputs": samples.output_shape,
-            "input names": repr(samples.input_names),
-            "output names": repr(samples.output_names),
-            "p": geometry.p,
-            "exponent": geometry.exponent,
-            "constants and limits": settings.table,
-            "weights": geometry.weights,
-            "baseline": geometry.baseline,
-            "origin": geometry.origin if centred else None,
-            "width": geometry.transform.width,
-            "queries": (checksum, *winners.shape),
-        }
-        return cls(winners, baselines, samples.size, samples.magnitudes, settings, shared)
+def shard_result(parts: Parts, Q: Any, threads: int | None, progress: bool | None) -> ShardResult:
+    """Search one shard."""
+    samples, geometry, engine = parts.samples, parts.geometry, parts.engine
+    checksum = 0
+
+    def fill(points: Floats, arrays: Any, threads: int, on_progress: OnProgress | None) -> None:
+        nonlocal checksum
+        checksum = zlib.crc32(points.data, checksum)
+        found = engine.winners(points, threads, on_progress)
+        for array, values in zip(arrays, vars(found).values(), strict=True):
+            array[:] = values
+
+    shape = engine.winners_shape
+    columns = [(shape, np.float64), ((geometry.outputs,), np.float64), ((), np.bool_)]
+    table, baselines, in_domain = answer_queries(
+        samples, Q, fill, columns, engine.query_time, threads, progress, math.prod(shape)
+    )
+    centred = geometry.weights is not None or geometry.has_baseline
+    shared = {
+        "outputs": samples.output_shape,
+        "input names": repr(samples.input_names),
+        "output names": repr(samples.output_names),
+        "p": geometry.p,
+        "exponent": geometry.exponent,
+        "constants and limits": parts.settings.rules,
+        "domain": parts.settings.domain,
+        "weights": geometry.weights,
+        "baseline": geometry.baseline,
+        "origin": geometry.origin if centred else None,
+        "width": geometry.width,
+        "queries": (checksum, *table.shape),
+    }
+    winners = Winners(
+        table.reshape(-1, *shape), baselines.reshape(-1, geometry.outputs), in_domain.reshape(-1)
+    )
+    answer_shape = (*in_domain.shape, *samples.output_shape)
+    return ShardResult(winners, engine.finish, answer_shape, samples.size, samples.sizes, shared)
 
 
 def merge_shards(shards: Iterable[ShardResult]) -> Result:
@@ -91,35 +90,25 @@ def merge_shards(shards: Iterable[ShardResult]) -> Result:
     Result
         Its indices count the rows of all shards, in the order given.
     """
-    first, size = None, 0
+    whole = None
     for number, shard in enumerate(shards):
         if not isinstance(shard, ShardResult):
             kind = type(shard).__name__
             raise TypeError(f"shard {number} is a {kind}; pass model.evaluate_shard(Q) for each")
-        found = shard._winners.copy()
-        found[..., ROW] += size
-        size += shard._size
-        if first is None:
-            first, winners, magnitudes = shard, found, shard._magnitudes
-            continue
-        for name, value in first._shared.items():
-            if not np.array_equal(value, shard._shared[name]):
-                raise ValueError(
-                    f"shards 0 and {number} differ in their {name}{ADVICE.get(name, '')}"
-                )
-        _core.keep_first(winners, found)
-        magnitudes = np.maximum(magnitudes, shard._magnitudes)
-    if first is None:
+        whole = shard if whole is None else _joined(whole, shard, number)
+    if whole is None:
         raise ValueError("shards is empty; pass at least one")
-    rules, shape, shared = (
-        first._settings.rules(magnitudes),
-        np.shape(first._baselines),
-        first._shared,
+    fields = replace(whole.finish, magnitudes=whole.sizes.sum(axis=0)).fields(whole.winners)
+    return Result(*(field.reshape(whole.shape)[()] for field in fields))
+
+
+def _joined(whole: ShardResult, shard: ShardResult, number: int) -> ShardResult:
+    for name, value in whole.shared.items():
+        if not np.array_equal(value, shard.shared[name]):
+            raise ValueError(f"shards 0 and {number} differ in their {name}{ADVICE.get(name, '')}")
+    return replace(
+        whole,
+        winners=whole.winners.merged(shard.winners, first_row=whole.samples),
+        samples=whole.samples + shard.samples,
+        sizes=np.maximum(whole.sizes, shard.sizes),
     )
-    finisher = _core.Finisher(
-        rules, winners.shape[-3], shared["width"], shared["p"], shared["exponent"]
-    )
-    fields = [np.empty(shape, kind) for kind in _core.FIELD_TYPES]
-    baselines = np.array(first._baselines).reshape(-1, len(rules))
-    finisher.fill(winners.reshape(-1, *winners.shape[-3:]), baselines, fields)
-    return Result(*(field[()] for field in fields))

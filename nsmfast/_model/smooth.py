@@ -3,24 +3,23 @@
 import math
 import os
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from nsmfast._base.arrays import LARGEST, Floats
 from nsmfast._base.progress import OnProgress
-from nsmfast._model import storage as _storage
+from nsmfast._model.parts import Assembled, parts_of
 from nsmfast._model.queries import answer_queries
 from nsmfast._model.softening import NUMPY, SoftOutput, deviation_in_units
+from nsmfast._model.storage import write_model
 
-if TYPE_CHECKING:
-    from nsmfast._model.nsm import NSM
-
+Model = TypeVar("Model", bound=Assembled)
 CACHED_VALUES = 1 << 14  # pairs of a query and a sample in one step
 
 
-class SmoothNSM:
+class SmoothNSM(Generic[Model]):
     """A twice-differentiable model whose bounds enclose another's. Make one with `NSM.smoothed`.
 
     Every query visits every sample, in numpy and on one thread. A solver gets the model from
@@ -33,27 +32,32 @@ class SmoothNSM:
         As for `NSM.smoothed`.
     """
 
-    __slots__ = ("_model", "_outputs", "_tolerances")
+    __slots__ = ("_model", "_outputs", "_parts", "_tolerances")
 
-    def __init__(self, model: "NSM", tolerance: ArrayLike | None = None) -> None:
-        samples, settings = model._samples, model._settings
-        outputs = range(samples.geometry.outputs)
-        if np.isinf(settings.lipschitz).any():
+    def __init__(self, model: Model, tolerance: ArrayLike | None = None) -> None:
+        parts = self._parts = parts_of(model)
+        samples = parts.samples
+        if np.isinf(parts.settings.lipschitz).any():
             raise ValueError("a model with lipschitz=inf has jumps, and cannot be smoothed")
-        counts = np.array([deviation_in_units(samples, settings, output) for output in outputs])
+        counts = np.array([deviation_in_units(output) for output in parts.outputs])
         if tolerance is None:
             labels = samples.y.reshape(samples.size, -1)
             spreads = np.maximum(_spread(samples.residuals), 1e-4 * _spread(labels))
             tolerance = 0.01 * counts * np.where(spreads > 0, spreads, 1)
         self._tolerances = samples.for_outputs("tolerance", tolerance, LARGEST)
         units = 0.999 * self._tolerances / counts  # the rest is for rounding
-        self._outputs = [SoftOutput(samples, settings, k, float(units[k])) for k in outputs]
+        self._outputs = list(map(SoftOutput, parts.outputs, units.tolist()))
         self._model = model
 
     @property
-    def model(self) -> "NSM":
+    def model(self) -> Model:
         """The model that was smoothed."""
         return self._model
+
+    @property
+    def formulas(self) -> list[SoftOutput]:
+        """Each output's formulas, for the exports."""
+        return self._outputs
 
     @property
     def max_deviation(self) -> float:
@@ -66,7 +70,7 @@ class SmoothNSM:
     @property
     def deviations(self) -> Any:
         """The same bound, for each output by itself."""
-        return self._model._samples.per_output(self._tolerances.copy())
+        return self._parts.samples.per_output(self._tolerances.copy())
 
     def predict(
         self, Q: ArrayLike, *, threads: int | None = None, progress: bool | None = None
@@ -86,13 +90,13 @@ class SmoothNSM:
     ) -> tuple[Any, Any]:
         """Return the floor and the ceiling, as `NSM.bounds` does."""
         _, floor, ceiling = self._answer(Q, _band, 3, (), threads, progress)
-        return self._model._widened(floor, ceiling) if measurement else (floor, ceiling)
+        return self._parts.for_measurements(floor, ceiling) if measurement else (floor, ceiling)
 
     def gradient(
         self, Q: ArrayLike, *, threads: int | None = None, progress: bool | None = None
     ) -> Floats:
         """Return the gradient of the prediction, (..., d) or (..., k, d)."""
-        return self._answer(Q, _gradient, 1, self._model.X.shape[1:], threads, progress)[0]
+        return self._answer(Q, _gradient, 1, self._parts.samples.X.shape[1:], threads, progress)[0]
 
     def _answer(
         self,
@@ -103,18 +107,18 @@ class SmoothNSM:
         threads: int | None,
         progress: bool | None,
     ) -> list[Any]:
-        samples = self._model._samples
+        samples = self._parts.samples
         step = math.ceil(CACHED_VALUES / samples.size)
 
-        def fill(points: Floats, arrays: list[Any], _: int, report: OnProgress | None) -> None:
+        def fill(points: Floats, arrays: list[Any], _: int, on_progress: OnProgress | None) -> None:
             targets = [array.reshape(len(points), len(self._outputs), -1) for array in arrays]
             for start in range(0, len(points), step):
                 rows = slice(start, start + step)
                 for k, output in enumerate(self._outputs):
                     for target, values in zip(targets, compute(output, points[rows]), strict=True):
                         target[rows, k] = values
-                if report:
-                    report(start / len(points))
+                if on_progress:
+                    on_progress(start / len(points))
 
         columns = [((*samples.output_shape, *shape), np.float64)] * fields
         with np.errstate(over="ignore", under="ignore"):  # of exponents that are far below 0
@@ -122,7 +126,7 @@ class SmoothNSM:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model and its tolerance to one file, which `nsmfast.load` opens."""
-        _storage.write(path, self._model.__getstate__() | {"smoothed": self._tolerances})
+        write_model(path, self._model, "smoothed", self._tolerances)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return SmoothNSM, (self._model, self._tolerances)

@@ -12,14 +12,14 @@ The first two only widen the bounds. After a clip, the bounds are widened by its
 import functools
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from nsmfast._base.arrays import EPSILON
-from nsmfast._model.samples import Samples
-from nsmfast._model.settings import Settings
+from nsmfast._model.baseline import centred_dot
+from nsmfast._model.output import Output
 
 FINEST, COARSEST = 1e-200, 1e100  # keeps derivatives, and the step that finds them, in range
 LN2 = math.log(2)
@@ -61,27 +61,25 @@ NUMPY = Algebra(
 )
 
 
-def deviation_in_units(samples: Samples, settings: Settings, output: int) -> float:
+def deviation_in_units(output: Output) -> float:
     """Return how far the replacements can move the prediction or a bound, all together."""
-    clips = settings.limits[output], samples.geometry.baseline_limits[output]
-    errors = 2 * sum(np.isfinite(limits).any() for limits in clips) + (settings.shrink[output] != 1)
-    return float(1 + math.log(samples.size) + LN2 * errors)
+    clips = [output.is_limited, output.baseline.is_clipped].count(True)
+    errors = 2 * clips + (1 if output.rule.shrink != 1 else 0)
+    return 1 + math.log(output.samples.size) + LN2 * errors
 
 
 class SoftOutput:
     """One output of a model, smoothed."""
 
-    def __init__(self, samples: Samples, settings: Settings, output: int, unit: float) -> None:
-        geometry = self._geometry = samples.geometry
-        self._rule, self._unit = settings.table[output].tolist(), unit
-        self._gains, self._at_origin = geometry.gains[output], float(geometry.at_origin[output])
-        self._baseline_limits = geometry.baseline_limits[output].tolist()
-        self._matrix = geometry.matrix(geometry.metric_of(output))
+    def __init__(self, output: Output, unit: float) -> None:
+        geometry = self._geometry = output.samples.geometry
+        self._rule, self._unit, self._baseline = output.rule, unit, output.baseline
+        self._matrix = output.matrix
+        # These are the core's own coordinates, so only the rounding of the sums can differ.
+        self._rounding = replace(output.rounding, relative=4 * (geometry.width + 8) * EPSILON)
         self._origin = geometry.origin * (geometry.weights is not None)
-        self._points = geometry.coordinates(samples.X, geometry.metric_of(output)).T.copy()
-        self._residuals = samples.residuals[:, output].copy()
-        self._magnitude = float(samples.magnitudes[:, output].sum())
-        steepest = settings.bound_lipschitz[output]
+        self._points, self._residuals = output.points.T.copy(), output.residuals.copy()
+        steepest = np.float64(output.rule.bound_lipschitz)
         with np.errstate(divide="ignore", over="ignore"):
             self._radius = float(min((unit / steepest) ** (1 / geometry.exponent), COARSEST))
         if min(self._radius, unit) < FINEST:
@@ -92,7 +90,7 @@ class SoftOutput:
 
     def finest_detail(self) -> float:
         """Return a change of one input over which the formulas bend only moderately."""
-        gains = np.abs(self._gains).max()
+        gains = np.abs(self._baseline.gains).max()
         return 1 / max(np.abs(self._matrix).sum() / self._radius, gains / self._unit, 1)
 
     def band(self, algebra: Algebra, x: Sequence[Any]) -> tuple[Any, Any, Any]:
@@ -105,15 +103,14 @@ class SoftOutput:
         prediction = (floor + ceiling) / 2
         if margin != 1:
             floor, ceiling = self._envelopes(algebra, margin * lipschitz * further)
-        rounding = 4 * (len(self._points) + 8) * EPSILON  # keeps the enclosure true of floats too
-        reach = margin * (lipschitz * nearest + noise) * (1 + rounding) + rounding * self._magnitude
+        reach = self._rounding.above(margin * (lipschitz * nearest + noise))
         floor, ceiling = floor - reach, ceiling + reach
         if shrink != 1:
             raised = _soft_maximum(algebra, [shrink * prediction, floor], self._unit)
             prediction = -_soft_maximum(algebra, [-raised, -ceiling], self._unit)
             floor = floor - self._unit * LN2
-        plane = _centred_dot(self._gains.tolist(), x, self._geometry.origin) + self._at_origin
-        baseline, error = self._clipped(algebra, plane, *self._baseline_limits)
+        low, high = self._baseline.low, self._baseline.high
+        baseline, error = self._clipped(algebra, self._baseline.expression(x), low, high)
         prediction = prediction + baseline
         floor, ceiling = floor + baseline - error, ceiling + baseline + error
         (prediction, _), (floor, _), (ceiling, error) = (
@@ -125,7 +122,7 @@ class SoftOutput:
         """Return distances whose norms are too long by at most the radius."""
         p, width = self._geometry.p, len(self._points)
         gaps = [
-            _centred_dot(row.tolist(), x, self._origin) - algebra.vector(coordinate)
+            centred_dot(row, x, self._origin) - algebra.vector(coordinate)
             for row, coordinate in zip(self._matrix, self._points, strict=True)
         ]
         if p == 2 or width == 1:
@@ -157,10 +154,6 @@ class SoftOutput:
         if high < math.inf:
             value = -_soft_maximum(algebra, [-value, -high], softness)
         return value, softness * LN2 * (low > -math.inf or high < math.inf)
-
-
-def _centred_dot(factors: list[float], x: Sequence[Any], origin: Any) -> Any:
-    return sum(f * (at - o) for f, at, o in zip(factors, x, origin.tolist(), strict=True))
 
 
 def _soft_maximum(algebra: Algebra, terms: list[Any], softness: float) -> Any:

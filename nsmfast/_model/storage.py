@@ -1,6 +1,6 @@
 """The saved file: an uncompressed .npz of float64 arrays and one JSON header.
 
-docs/saving.md describes the format. This module knows nothing of models beyond their state.
+docs/saving.md describes the format. A file holds one plain model, and the kind that is built on it.
 """
 
 import io
@@ -9,39 +9,73 @@ import math
 import os
 import zipfile
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from nsmfast._base.files import write_files
 from nsmfast._model.affine import Affine
-from nsmfast.fitting._report import FitReport
+from nsmfast._model.parts import Assembled, Parts, parts_of
 
-FORMAT, VERSION = "nsmfast", 1
+FORMAT, VERSION = "nsmfast", 2
 ARRAYS = ("X", "y", "origin", "weights")
 
 
-def _plain(value: Any) -> Any:
-    if isinstance(value, Affine):
-        return vars(value)
-    if isinstance(value, FitReport):
-        return value.as_dict()
-    if isinstance(value, np.ndarray | np.generic):
-        return value.tolist()
-    raise TypeError(f"the column name {value!r} cannot be saved; use text or numbers")
+class Saved(NamedTuple):
+    """What a file holds. The states are plain: JSON's values, with tuples for its lists."""
+
+    parts: Parts
+    report: dict[str, Any] | None
+    kind: str
+    state: Any  # of that kind
 
 
-def write(path: str | os.PathLike[str], state: dict[str, Any]) -> None:
-    """Save a state, whole or not at all."""
-    header = {"format": FORMAT, "version": VERSION} | state
+def write_model(
+    path: str | os.PathLike[str], model: Assembled, kind: str = "plain", state: Any = None
+) -> None:
+    """Save a model and the state of the kind that is built on it, whole or not at all."""
+    header = {"format": FORMAT, "version": VERSION, "kind": kind, "state": state}
+    header |= parts_of(model).state()
+    header["report"] = None if model.report is None else model.report.state()
     arrays: dict[str, Any] = {
-        name: np.asarray(state[name], "<f8") for name in ARRAYS if state[name] is not None
+        name: np.asarray(header[name], "<f8") for name in ARRAYS if header[name] is not None
     }
     header |= {name: name in arrays for name in ARRAYS}
     arrays["header"] = np.frombuffer(json.dumps(header, default=_plain).encode(), np.uint8)
     content = io.BytesIO()
     np.savez(content, **arrays)
     write_files({Path(path): content.getvalue()})
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Affine):
+        return value.state()
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    raise TypeError(f"{value!r} cannot be saved")
+
+
+def read_model(content: bytes) -> Saved:
+    """Return what a file of any version holds. Damage shows as any kind of exception."""
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        header = _with_tuples(json.loads(_array(archive, "header", "u1").tobytes()))
+        if header["format"] != FORMAT:
+            raise ValueError("it is in another format")
+        if header["version"] not in (1, VERSION):
+            raise ValueError(f"it has format version {header['version']}; upgrade nsmfast")
+        if header["version"] == 1:
+            header = _from_version_1(header)
+        for name in ARRAYS:
+            header[name] = _array(archive, name, "<f8") if header[name] else None
+    if header["baseline"] is not None:
+        header["baseline"] = Affine(**header["baseline"])
+    return Saved(Parts.from_state(header), header["report"], header["kind"], header["state"])
+
+
+def _from_version_1(header: dict[str, Any]) -> dict[str, Any]:
+    """Version 1 had no domain, and kept a kind's state under that kind's name."""
+    kind = next((name for name in ("narx", "smoothed") if name in header), "plain")
+    return header | {"domain": None, "kind": kind, "state": header.get(kind)}
 
 
 def _array(archive: zipfile.ZipFile, name: str, dtype: str) -> Any:
@@ -57,23 +91,8 @@ def _array(archive: zipfile.ZipFile, name: str, dtype: str) -> Any:
     return np.frombuffer(data, dtype).reshape(shape)
 
 
-def tuples(value: Any) -> Any:
-    """Undo what JSON does to tuples."""
-    return tuple(map(tuples, value)) if isinstance(value, list) else value
-
-
-def read(content: bytes) -> dict[str, Any]:
-    """Return the state in a file. Damage shows as any kind of exception."""
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        state = json.loads(_array(archive, "header", "u1").tobytes())
-        if state.pop("format") != FORMAT:
-            raise ValueError("it is in another format")
-        if (version := state.pop("version")) != VERSION:
-            raise ValueError(f"it has format version {version}, not {VERSION}; upgrade nsmfast")
-        for name in ARRAYS:
-            state[name] = _array(archive, name, "<f8") if state.pop(name) else None
-    for name in ("input_names", "output_names"):
-        state[name] = tuples(state[name])
-    for name, kind in (("baseline", Affine), ("report", FitReport)):
-        state[name] = None if state[name] is None else kind(**state[name])
-    return state
+def _with_tuples(value: Any) -> Any:
+    """Undo what JSON does to tuples, which names may be."""
+    if isinstance(value, dict):
+        return {key: _with_tuples(each) for key, each in value.items()}
+    return tuple(map(_with_tuples, value)) if isinstance(value, list) else value

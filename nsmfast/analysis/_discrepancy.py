@@ -12,9 +12,7 @@ from nsmfast._base.arrays import Floats
 from nsmfast._base.extras import optional
 from nsmfast._base.progress import OnProgress, Progress, part_of
 from nsmfast._base.tables import as_queries
-from nsmfast._model.nsm import NSM
-from nsmfast._model.residual import residual_model
-from nsmfast._model.unwrapping import plain_model
+from nsmfast._model import NSM, parts_of, plain_model, residual_model
 from nsmfast.analysis._line import exact_sums
 
 CHUNK = 1 << 16
@@ -83,7 +81,8 @@ def discrepancy(
     Discrepancy
     """
     model = plain_model(model)
-    samples, geometry = model._samples, model._samples.geometry
+    parts = parts_of(model)
+    samples, geometry = parts.samples, parts.geometry
     if (domain is None) == (points is None):
         raise ValueError("pass either a domain, [(low, high), ...], or points=")
     evaluations = as_count("evaluations", evaluations)
@@ -98,7 +97,7 @@ def discrepancy(
         if len(place) == 0:
             raise ValueError("points is empty; pass at least one")
     if lipschitz is None:
-        constants = shown = model._settings.lipschitz[np.newaxis].copy()
+        constants = shown = parts.settings.lipschitz[np.newaxis].copy()
     else:
         shown = as_sequence("lipschitz", as_numbers("lipschitz", lipschitz, 0, math.inf))
         constants = np.repeat(shown[:, np.newaxis], geometry.outputs, axis=1)
@@ -107,14 +106,14 @@ def discrepancy(
     by_output = []
     with Progress("integrating", progress) as whole:
         for output, column in enumerate(constants.T):
-            plain = residual_model(model, output, column[0])
+            plain = residual_model(parts.output(output), column[0], model.method)
             models = [plain.replace(lipschitz=constant) for constant in column]
-            report = part_of(whole, output, 1, geometry.outputs)
+            on_progress = part_of(whole, output, 1, geometry.outputs)
             if method == "exact":
-                by_output.append(_on_a_line(models, _line_scales(plain)[0], place, report))
+                by_output.append(_on_a_line(models, _line_scales(plain)[0], place, on_progress))
             else:
                 chunks = CHUNKS[method](place, evaluations)
-                by_output.append(_sampled(models, chunks, threads, report))
+                by_output.append(_sampled(models, chunks, threads, on_progress))
     shape = (len(constants), *samples.output_shape)
     squares, largest, flat = np.stack(by_output, axis=-1).reshape(3, -1, *shape)
     l2, error = np.sqrt(volume * squares.mean(axis=0)), None
@@ -126,23 +125,23 @@ def discrepancy(
 
 
 def _line_scales(model: NSM) -> Floats:
-    geometry = model._samples.geometry
-    return np.concatenate(
-        [geometry.lengths(geometry.matrix(m).T) for m in range(len(geometry.columns))]
-    )
+    geometry = parts_of(model).geometry
+    return np.concatenate([geometry.lengths(geometry.matrix(m).T) for m in range(geometry.metrics)])
 
 
-def _on_a_line(models: list[NSM], scale: float, box: Floats, report: OnProgress | None) -> Floats:
+def _on_a_line(
+    models: list[NSM], scale: float, box: Floats, on_progress: OnProgress | None
+) -> Floats:
     sums = np.empty((3, 1, len(models)))
     for at, model in enumerate(models):
         sums[:, 0, at] = exact_sums(model, scale, *box[0])
-        if report:
-            report((at + 1) / len(models))
+        if on_progress:
+            on_progress((at + 1) / len(models))
     return sums
 
 
 def _sampled(
-    models: list[NSM], chunks: Chunks, threads: int | None, report: OnProgress | None
+    models: list[NSM], chunks: Chunks, threads: int | None, on_progress: OnProgress | None
 ) -> Floats:
     """Return the mean of e², the largest |e| and the share on plateaus: (3, replicates, models)."""
     squares, largest, sloped = sums = np.zeros((3, SCRAMBLES, len(models)))
@@ -158,8 +157,8 @@ def _sampled(
             largest[replicate, at] = error.max(initial=largest[replicate, at])
             sloped[replicate, at] += len(points)
         done += share
-        if report:
-            report(done)
+        if on_progress:
+            on_progress(done)
     used = np.count_nonzero(counts)
     squares, largest, sloped = sums[:, :used]
     return np.array([squares / counts[:used], largest, 1 - sloped / counts[:used]])

@@ -7,10 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nsmfast._base.arrays import Floats
-from nsmfast._model.affine import Affine
-from nsmfast._model.nsm import NSM
-from nsmfast._model.pairs import PairSearch
-from nsmfast._model.residual import residual_model
+from nsmfast._model import NSM, Affine, PairSearch, parts_of, residual_model
 
 FEWEST_SAMPLES = 20
 HALF_CHI_SQUARED = 1.92  # a 95% profile interval
@@ -49,21 +46,18 @@ def estimate_lipschitz(
     (low, high)
         Only with ``interval=True``.
     """
-    options: dict[str, Any] = {
-        "p": p,
-        "exponent": exponent,
-        "weights": weights,
-        "baseline": baseline,
-    }
-    model = NSM(X, y, math.inf, noise=noise, progress=progress, **options)
-    samples = model._samples
+    measure: dict[str, Any] = {"p": p, "exponent": exponent, "weights": weights}
+    parts = parts_of(
+        NSM(X, y, math.inf, noise=noise, baseline=baseline, progress=progress, **measure)
+    )
+    samples = parts.samples
     if samples.size < FEWEST_SAMPLES:
         raise ValueError(f"the estimate needs {FEWEST_SAMPLES} samples, but X has {samples.size}")
     fits = []
-    for output, level in enumerate(model._settings.noise):
-        least, _ = PairSearch(samples, output, None).steepest(level)
-        maxima = _group_maxima(residual_model(model, output, math.inf), level, progress)
-        fits.append(_end_point(maxima, least, samples.geometry.transform.width))
+    for output in parts.outputs:
+        least, _ = PairSearch(samples, output.number).steepest(output.rule.noise)
+        maxima = _group_maxima(residual_model(output, math.inf), output.rule.noise, progress)
+        fits.append(_end_point(maxima, least, samples.geometry.width))
     estimate, low, high = map(samples.per_output, np.transpose(fits))
     return (estimate, (low, high)) if interval else estimate
 

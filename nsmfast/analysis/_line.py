@@ -3,7 +3,7 @@
 import numpy as np
 
 from nsmfast._base.arrays import Floats
-from nsmfast._model.nsm import NSM
+from nsmfast._model import NSM
 
 
 def exact_sums(model: NSM, scale: float, low: float, high: float) -> Floats:

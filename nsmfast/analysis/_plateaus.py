@@ -6,11 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nsmfast._base.arrays import Floats
-from nsmfast._base.progress import OnProgress, part_of
-from nsmfast._engine import _core
-from nsmfast._model.nsm import NSM
-from nsmfast._model.queries import answer_queries
-from nsmfast._model.unwrapping import plain_model
+from nsmfast._base.progress import OnProgress
+from nsmfast._model import NSM, answer_queries, parts_of, plain_model
 
 
 def plateau_threshold(
@@ -31,19 +28,12 @@ def plateau_threshold(
     ndarray, shaped as the prediction
         inf where samples with different labels tie for nearest.
     """
-    model = plain_model(model)
-    samples, evaluator = model._samples, model._evaluator
+    parts = parts_of(plain_model(model))
+    samples, engine = parts.samples, parts.engine
 
-    def fill(points: Floats, arrays: list[Any], threads: int, report: OnProgress | None) -> None:
-        values = arrays[0].reshape(len(points), -1)
-        distances, rows = np.empty((len(points), 1)), np.empty((len(points), 1), np.int64)
-        for metric, columns in enumerate(samples.geometry.columns):
-            _core.Neighbours(evaluator, metric).fill(points, distances, rows, threads, None)
-            for column, output in enumerate(range(columns.start, columns.stop)):
-                nearest = np.c_[distances, samples.residuals[rows, output]]
-                part = part_of(report, output, 1, values.shape[1])
-                search = _core.Thresholds(evaluator, metric, column)
-                search.fill(points, nearest, values[:, output], threads, part)
+    def fill(points: Floats, arrays: Any, threads: int, on_progress: OnProgress | None) -> None:
+        thresholds = arrays[0].reshape(len(points), -1)
+        engine.fill_thresholds(points, samples.residuals, thresholds, threads, on_progress)
 
-    columns = [(samples.output_shape, np.float64)]
-    return answer_queries(samples, Q, fill, columns, 2 * evaluator.batch_time, threads, progress)[0]
+    columns, time = [(samples.output_shape, np.float64)], 2 * engine.query_time  # two searches
+    return answer_queries(samples, Q, fill, columns, time, threads, progress)[0]

@@ -1,26 +1,31 @@
 """Cuts a model down to the samples that matter most."""
 
-import math
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from nsmfast._base.arguments import as_count
-from nsmfast._base.arrays import EPSILON, LARGEST, Floats
+from nsmfast._base.arrays import LARGEST, Floats
 from nsmfast._base.progress import Progress
-from nsmfast._model.geometry import rise_over
-from nsmfast._model.nsm import NSM
-from nsmfast._model.residual import residual_model
-from nsmfast._model.unwrapping import plain_model
-from nsmfast.dynamics._narx import NARX
+from nsmfast._model import (
+    NSM,
+    Parts,
+    Rounding,
+    Wrapper,
+    model_of,
+    parts_of,
+    plain_model,
+    residual_model,
+    rise_over,
+)
 
 Rows = NDArray[np.intp]
 POOL = 2048  # the worst-covered samples, among which picks are made between two full passes
 
 
 def thin(
-    model: NSM | NARX,
+    model: NSM | Wrapper,
     samples: int | None = None,
     tolerance: ArrayLike | None = None,
     *,
@@ -49,33 +54,32 @@ def thin(
         No bound moves further than this anywhere, nor does the prediction. With ``shrink=1``,
         the prediction moves by at most half of it.
     """
-    whole = plain_model(model)
-    size = whole._samples.size
+    parts = parts_of(plain_model(model))
+    size = parts.samples.size
     if samples is None and tolerance is None:
         raise ValueError("pass samples=, how many to keep, or tolerance=, how far bounds may widen")
     most = size if samples is None else min(as_count("samples", samples), size)
     allowed = None
     if tolerance is not None:
-        allowed = whole._samples.for_outputs("tolerance", tolerance, math.inf)
-    cover = _Cover(whole, allowed)
-    with Progress("thinning", progress) as report, np.errstate(over="ignore"):
+        allowed = parts.samples.for_outputs("tolerance", tolerance)
+    cover = _Cover(parts, allowed)
+    with Progress("thinning", progress) as on_progress, np.errstate(over="ignore"):
         while len(picks := cover.next_picks(most - int(cover.kept.sum()))):
             cover.keep(picks)
-            report(cover.kept.sum() / most)
-    kept = {"X": whole.X[cover.kept], "y": whole.y[cover.kept], "report": None}
-    small = NSM._restored(whole.__getstate__() | kept)
-    widening = whole._samples.per_output(cover.widening())
-    return NARX._of(small, model._lags) if isinstance(model, NARX) else small, widening
+            on_progress(cover.kept.sum() / most)
+    small = model_of(Parts.of(parts.samples.selected(cover.kept), parts.settings))
+    widening = parts.samples.per_output(cover.widening())
+    return model.with_model(small) if isinstance(model, Wrapper) else small, widening
 
 
 class _Cover:
     """The kept samples, and how far each other sample lies outside their bounds."""
 
-    def __init__(self, model: NSM, allowed: Floats | None) -> None:
-        self._model, self._samples, self._allowed = model, model._samples, allowed
-        self._slopes = model._settings.bound_lipschitz
+    def __init__(self, parts: Parts, allowed: Floats | None) -> None:
+        self._parts, self._samples, self._allowed = parts, parts.samples, allowed
+        self._slopes = parts.settings.bound_lipschitz
         self._spread = np.maximum(np.ptp(self._samples.residuals, axis=0), 1 / LARGEST)
-        self._rounding = 16 * EPSILON * self._samples.magnitudes.sum(axis=0)
+        self._rounding = Rounding(self._samples.magnitudes)
         self.kept = np.zeros(self._samples.size, bool)
         # Of each sample and output: ceiling − label, and label − floor, under the kept samples.
         self._sides = np.full((2, *self._samples.residuals.shape), np.inf)
@@ -86,7 +90,7 @@ class _Cover:
         return self._gaps(self._sides[:, ~self.kept]).max(axis=0, initial=0)
 
     def _gaps(self, sides: Floats) -> Floats:
-        return np.maximum(sides[0], sides[1]) * (1 + 1e-12) + self._rounding
+        return self._rounding.above(np.maximum(sides[0], sides[1]))
 
     def _scores(self, sides: Floats, nearest: Floats) -> Floats:
         """Rank samples by their excess over the tolerance, or by distance where L is infinite."""
@@ -105,7 +109,7 @@ class _Cover:
         pool, outside = np.sort(rows[order[:POOL]]), scores[order[POOL:]].max(initial=-np.inf)
         X, labels = self._samples.X[pool], residuals[pool]
         sides, nearest = self._sides[:, pool], self._nearest[pool]
-        points = [geometry.coordinates(X, metric) for metric in range(len(geometry.columns))]
+        points = [geometry.coordinates(X, metric) for metric in range(geometry.metrics)]
         picks: list[int] = []
         while len(picks) < min(most, len(pool)):
             scores = self._scores(sides, nearest)
@@ -123,9 +127,10 @@ class _Cover:
     def keep(self, rows: Rows) -> None:
         """Add samples, and measure all the others against them."""
         self.kept[rows] = True
-        for output, labels in enumerate(self._samples.residuals.T):
-            added = residual_model(self._model, output, self._slopes[output], rows)
+        method = self._parts.settings.method
+        for output in self._parts.outputs:
+            added = residual_model(output, output.rule.bound_lipschitz, method, rows)
             result = added.evaluate(self._samples.X, progress=False)
-            sides = self._sides[..., output]
+            sides, labels = self._sides[..., output.number], output.residuals
             np.minimum(sides, [result.ceiling - labels, labels - result.floor], out=sides)
         self._nearest = np.minimum(self._nearest, result.nearest_distance)

@@ -5,17 +5,15 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from nsmfast._base.arguments import as_count, as_domain
-from nsmfast._base.arrays import EPSILON, Floats
+from nsmfast._base.arrays import Floats
 from nsmfast._base.progress import OnProgress, Progress, part_of
-from nsmfast._model.geometry import rise_over
-from nsmfast._model.nsm import NSM
-from nsmfast._model.unwrapping import plain_model
+from nsmfast._model import NSM, parts_of, plain_model, rise_over
 
 USUAL_SHARE = 1e-3  # of the value itself: the default tolerance
-SPLITS_PER_ROUND = 4096
+SPLITS_AT_ONCE = 4096
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,15 +68,18 @@ def worst_case_error(
     WorstCase
     """
     model = plain_model(model)
-    samples, outputs = model._samples, model._samples.geometry.outputs
-    box = as_domain(domain, samples.geometry.inputs, model.input_names)
+    parts = parts_of(model)
+    samples, outputs = parts.samples, parts.geometry.outputs
+    box = as_domain(domain, parts.geometry.inputs, model.input_names)
     budget = as_count("boxes", boxes)
     tolerances: Any = [None] * outputs
     if tolerance is not None:
-        tolerances = samples.for_outputs("tolerance", tolerance, math.inf)
-    with Progress("bounding", progress) as report:
+        tolerances = samples.for_outputs("tolerance", tolerance)
+    with Progress("bounding", progress) as on_progress:
         found = [
-            _Search(model, k).run(box, tolerances[k], budget, part_of(report, k, 1, outputs))
+            _Search(model, k).bracket(
+                box, tolerances[k], budget, part_of(on_progress, k, 1, outputs)
+            )
             for k in range(outputs)
         ]
     lower, upper, location, converged = map(np.array, zip(*found, strict=True))
@@ -90,60 +91,100 @@ def worst_case_error(
     )
 
 
+class _Pool:
+    """The boxes that are still open. They stay in place, as copies would take gigabytes."""
+
+    def __init__(self, inputs: int) -> None:
+        self.boxes = np.empty((0, 2, inputs))
+        self._free = np.empty(0, np.intp)
+
+    def take(self, count: int) -> NDArray[np.intp]:
+        """Return that many free places."""
+        if (lacking := count - len(self._free)) > 0:
+            size = len(self.boxes)
+            self.boxes.resize((size + lacking, *self.boxes.shape[1:]), refcheck=False)
+            self.release(np.arange(size, size + lacking))
+        places, self._free = np.split(self._free, [count])
+        return places
+
+    def release(self, places: NDArray[np.intp]) -> None:
+        """Free some places."""
+        self._free = np.concatenate([self._free, places])
+
+
 class _Search:
     """Splits the boxes with the highest bounds. A box is its low and its high corner."""
 
     def __init__(self, model: NSM, output: int) -> None:
-        self._model, self._output, self._geometry = model, output, model._samples.geometry
-        self._matrix = self._geometry.matrix(self._geometry.metric_of(output))
-        settings = model._settings
-        self._slope, self._noise = settings.bound_lipschitz[output], settings.bound_noise[output]
-        self._limits, self._gains = settings.limits[output], self._geometry.gains[output]
-        self._limited = np.isfinite(self._limits).any()
-        self._rounding = 16 * EPSILON * model._samples.magnitudes[:, output].sum()
+        parts = parts_of(model)
+        self._model, self._output, self._geometry = model, parts.output(output), parts.geometry
+        self._matrix = self._output.matrix
         self._lower, self._location = -math.inf, np.empty(0)
 
-    def run(
-        self, domain: Floats, tolerance: float | None, budget: int, report: OnProgress | None
+    def bracket(
+        self, domain: Floats, tolerance: float | None, budget: int, on_progress: OnProgress | None
     ) -> tuple[float, float, Floats, bool]:
         """Return the fields of a WorstCase."""
-        boxes = domain.T[np.newaxis]
-        bounds, examined, settled = self._examine(boxes), 1, -math.inf
+        if (beyond := self._point_beyond_the_model(domain)) is not None:
+            self._note(beyond, *self._model.bounds(beyond))
+            return self._lower, self._lower, self._location, True
+        pool = _Pool(len(domain))
+        places = pool.take(1)
+        pool.boxes[places] = domain.T
+        bounds, examined, closed = self._examine(pool.boxes[places]), 1, -math.inf
         while True:
-            usual = USUAL_SHARE * abs(self._lower) + 2 * self._rounding
-            slack = usual if tolerance is None else tolerance
-            wanted = bounds > self._lower + slack
-            settled = bounds[~wanted].max(initial=settled)
-            boxes, bounds = boxes[wanted], bounds[wanted]
-            count = max(SPLITS_PER_ROUND, len(boxes) // 8)
-            count = min(count, len(boxes), (budget - examined) // 2)
-            if count == 0:
-                upper = float(bounds.max(initial=max(settled, self._lower)))
-                return self._lower, upper, self._location, len(boxes) == 0
+            usual = USUAL_SHARE * abs(self._lower) + 2 * self._output.rounding.absolute
+            enough = self._lower + (usual if tolerance is None else tolerance)
+            splits_left = (budget - examined) // 2
+            is_open = bounds > enough
+            if splits_left < len(bounds):  # the budget can reach only the highest
+                is_open[np.argpartition(-bounds, splits_left)[splits_left:]] = False
+            closed = bounds[~is_open].max(initial=closed)
+            pool.release(places[~is_open])
+            places, bounds = places[is_open], bounds[is_open]
+            if len(places) == 0:
+                upper = float(max(closed, self._lower))
+                return self._lower, upper, self._location, bool(upper <= enough)
+            count = min(max(SPLITS_AT_ONCE, len(places) // 8), len(places))
             highest, rest = np.split(np.argpartition(-bounds, count - 1), [count])
-            halves = self._halves(boxes[highest])
-            boxes = np.concatenate([boxes[rest], halves])
-            bounds = np.concatenate([bounds[rest], self._examine(halves)])
-            examined += len(halves)
-            if report:
-                report(examined / budget)
+            halves = np.stack([places[highest], pool.take(count)])
+            places = np.concatenate([places[rest], halves.ravel()])
+            bounds = np.concatenate([bounds[rest], self._split(pool.boxes, halves).ravel()])
+            examined += 2 * count
+            if on_progress:
+                on_progress(examined / budget)
+
+    def _point_beyond_the_model(self, box: Floats) -> Floats | None:
+        """Return a corner outside the model's own domain, where the band is as wide as can be."""
+        if (own := self._model.domain) is None:
+            return None
+        below, above = box[:, 0] < own[:, 0], box[:, 1] > own[:, 1]
+        return np.where(above, box[:, 1], box[:, 0])[np.newaxis] if (below | above).any() else None
+
+    def _split(self, boxes: Floats, places: NDArray[np.intp]) -> Floats:
+        """Halve the boxes in the first row of places into both rows, and return their bounds."""
+        bounds = np.empty(places.shape)
+        for start in range(0, places.shape[1], SPLITS_AT_ONCE):
+            some = slice(start, start + SPLITS_AT_ONCE)
+            halves = self._halves(boxes[places[0, some]])
+            boxes[places[:, some].ravel()] = halves
+            bounds[:, some] = self._examine(halves).reshape(2, -1)
+        return bounds
 
     def _halves(self, boxes: Floats) -> Floats:
         """Cut each box across the side that loosens its bound most."""
         sides, each = boxes[:, 1] - boxes[:, 0], np.arange(len(boxes))
         effects = self._geometry.lengths(self._matrix.T) * sides**self._geometry.exponent
-        if self._limited and self._slope < math.inf:
-            effects = rise_over(self._slope, effects) + np.abs(self._gains) * sides
+        slope = self._output.rule.bound_lipschitz
+        if self._output.is_limited and slope < math.inf:
+            effects = rise_over(slope, effects) + np.abs(self._output.baseline.gains) * sides
         axis = effects.argmax(axis=1)
-        halves = np.stack([boxes, boxes])
-        halves[0, each, 1, axis] = halves[1, each, 0, axis] = boxes[each, :, axis].mean(axis=1)
-        return halves.reshape(-1, *boxes.shape[1:])
-
-    def _own(self, values: Any) -> Any:
-        return values.reshape(len(values), -1)[:, self._output]
+        below, above = boxes.copy(), boxes.copy()
+        below[each, 1, axis] = above[each, 0, axis] = boxes[each, :, axis].mean(axis=1)
+        return np.concatenate([below, above])
 
     def _note(self, points: Floats, floor: Floats, ceiling: Floats) -> None:
-        halves = (self._own(ceiling) - self._own(floor)) / 2
+        halves = (self._output.of(ceiling) - self._output.of(floor)) / 2
         if halves.max() > self._lower:
             self._lower, self._location = float(halves.max()), points[halves.argmax()].copy()
 
@@ -152,25 +193,26 @@ class _Search:
 
         All over a box, the ceiling is under the cone of the sample that sets it at the centre.
         """
-        model, samples = self._model, self._model._samples
+        model, output = self._model, self._output
         centres = boxes.mean(axis=1)
         radii = np.maximum(boxes[:, 1] - centres, centres - boxes[:, 0])
         result = model.evaluate(centres, progress=False)
         self._note(centres, result.floor, result.ceiling)
         reach, away, ends = radii @ np.abs(self._matrix).T, np.zeros_like(centres), []
         for sign, rows in ((1, result.ceiling_index), (-1, result.floor_index)):
-            rows = self._own(rows)
-            gaps = (centres - samples.X[rows]) @ self._matrix.T
-            rise = rise_over(self._slope, self._geometry.lengths(np.abs(gaps) + reach))
-            label = sign * samples.residuals[rows, self._output]
-            ends.append(label + (rise + self._noise) * (1 + 1e-12) + self._rounding)
+            rows = output.of(rows)
+            gaps = (centres - model.X[rows]) @ self._matrix.T
+            furthest = self._geometry.lengths(np.abs(gaps) + reach)
+            ends.append(sign * output.cone_above(sign * output.residuals[rows], furthest))
             away += np.sign(gaps) @ self._matrix
         corners = np.where(away > 0, boxes[:, 1], boxes[:, 0])
         self._note(corners, *model.bounds(corners, progress=False))
-        widths = ends[0] + ends[1]
-        if self._limited:
-            baseline, swing = self._own(self._geometry.baselines(centres)), radii @ abs(self._gains)
-            ceiling, floor = baseline + swing + ends[0], baseline - swing - ends[1]
-            clipped = np.clip(ceiling, *self._limits) - np.clip(floor, *self._limits)
-            widths = np.minimum(np.maximum(widths, 0), clipped)
+        ceiling, floor = ends
+        widths = ceiling - floor
+        if output.is_limited:
+            baseline = output.of(self._geometry.baselines(centres))
+            swing = output.baseline.swing(radii)
+            highest = output.finished(ceiling, baseline + swing)
+            lowest = output.finished(floor, baseline - swing)
+            widths = np.minimum(np.maximum(widths, 0), highest - lowest)
         return widths / 2

@@ -8,22 +8,19 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nsmfast import plot
 from nsmfast._base.arguments import as_count, by_output
 from nsmfast._base.arrays import Floats
 from nsmfast._base.progress import Progress
 from nsmfast._base.tables import check_names, input_names, match_columns, output_names
-from nsmfast._engine import _core
-from nsmfast._model import storage as _storage
-from nsmfast._model.nsm import NSM
-from nsmfast._model.settings import RANGES
+from nsmfast._model import NSM, RANGES, Wrapper, parts_of, write_model
 from nsmfast.dynamics._lags import Lags, as_lags, as_records, as_signal
+from nsmfast.dynamics._picture import draw_record
 from nsmfast.dynamics._runs import Records
 from nsmfast.fitting._fit import Dynamics, fit, fit_rows
 from nsmfast.fitting._report import FitReport
 
 
-class NARX:
+class NARX(Wrapper):
     """A model of y(t) from past outputs and from inputs. Make one with `NARX.fit`.
 
     A record is inputs ``u``, (T,) or (T, m), and outputs ``y``, (T,) or (T, k). A row of
@@ -53,8 +50,12 @@ class NARX:
         narx._model, narx._lags = model, lags
         return narx
 
+    def with_model(self, model: NSM) -> Self:
+        """Return a NARX with these lags, around another model of the same rows."""
+        return self._of(model, self._lags)
+
     @classmethod
-    def _restored(cls, model: NSM, saved: dict[str, Any]) -> Self:
+    def from_state(cls, model: NSM, saved: dict[str, Any]) -> Self:
         """Take lags from a file, which must fit the model."""
         given, lags = Lags(**saved), cls(model, saved["output_lags"], saved["input_lags"])._lags
         inputs = lags.inputs if lags.input_lags else as_count("inputs", given.inputs, 1, 10**6)
@@ -156,7 +157,7 @@ class NARX:
         for record in records:
             series = self._lags.series(*record)
             answers.append(
-                np.full((count, len(series), *self._model._samples.output_shape), np.nan)
+                np.full((count, len(series), *parts_of(self._model).samples.output_shape), np.nan)
             )
             answers[-1][:, self._lags.depth :] = ask(self._lags.rows(series))
         return [[each[at] for each in answers] if listed else answers[0][at] for at in range(count)]
@@ -233,21 +234,24 @@ class NARX:
             )
         series = np.hstack([np.empty((len(inputs), lags.outputs)), inputs])
         series[: len(first), : lags.outputs] = first
-        with Progress("simulating", progress) as report:
-            reached = _core.FreeRun(self._model._evaluator, series, lags.taps).fill(
-                len(first), report
-            )
+        with Progress("simulating", progress) as on_progress:
+            engine = parts_of(self._model).engine
+            reached = engine.free_run(series, lags.taps, len(first), on_progress=on_progress)
         if reached < len(series):
             raise ValueError(f"the free run diverged by step {reached}; limits= would contain it")
-        return series[:, : lags.outputs].reshape(-1, *self._model._samples.output_shape).copy()
+        return (
+            series[:, : lags.outputs]
+            .reshape(-1, *parts_of(self._model).samples.output_shape)
+            .copy()
+        )
 
-    def plot(self, u: Any, y: Any, **options: Any) -> Any:
+    def plot(self, u: Any, y: Any, *, output: Any = 0, ax: Any = None) -> Any:
         """Draw a record with the one-step band and the free run; see `nsmfast.plot.narx`."""
-        return plot.narx(self, u, y, **options)
+        return draw_record(self, self._lags, u, y, output, ax)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model, its lags and its report to one file, which `nsmfast.load` opens."""
-        _storage.write(path, self._model.__getstate__() | {"narx": asdict(self._lags)})
+        write_model(path, self._model, "narx", asdict(self._lags))
 
     def __repr__(self) -> str:
         lags = f"output lags {list(self.output_lags)}, input lags {list(self.input_lags)}"

@@ -6,8 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from nsmfast._base.arrays import Floats
-from nsmfast._engine import _core
-from nsmfast._model.nsm import NSM
+from nsmfast._model import NSM, parts_of
 from nsmfast.dynamics._lags import Lags
 from nsmfast.fitting._choices import Data
 from nsmfast.fitting._outliers import Mask
@@ -69,9 +68,7 @@ class Records:
                 run = self._series[record][start : times[-1] + 1].copy()
                 if not restart and stretch[0] == last_row + 1 and start > 0:
                     run[: lags.depth] = past[len(past) - lags.depth :]
-                reached = _core.FreeRun(model._evaluator, run, lags.taps, hidden).fill(
-                    lags.depth, None
-                )
+                reached = parts_of(model).engine.free_run(run, lags.taps, lags.depth, hidden)
                 run[reached:] = np.inf
                 errors.append(np.abs(run[times - start, : lags.outputs] - self.labels[stretch]))
                 past, last_row = run, stretch[-1]

@@ -5,9 +5,7 @@ from typing import Any
 
 from nsmfast._base.arguments import as_identifier
 from nsmfast._base.extras import optional
-from nsmfast._model.smooth import SmoothNSM
-from nsmfast._model.softening import Algebra
-from nsmfast._model.unwrapping import plain_model
+from nsmfast._model import Algebra, SmoothNSM, plain_model
 
 MOST_SAMPLES = 5000  # each adds about a hundred operations, at every stage of a horizon
 
@@ -58,6 +56,6 @@ def to_casadi(model: SmoothNSM, name: str = "nsm") -> Any:
         total=casadi.sum1,
     )
     x = casadi.SX.sym("x", inputs)
-    bands = [output.band(algebra, casadi.vertsplit(x)) for output in model._outputs]
+    bands = [output.band(algebra, casadi.vertsplit(x)) for output in model.formulas]
     fields = [casadi.vertcat(*field) for field in zip(*bands, strict=True)]
     return casadi.Function(name, [x], fields, ["x"], ["prediction", "floor", "ceiling"])

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from nsmfast._base.arrays import Floats
-from nsmfast._model.affine import least_squares, standardised
-from nsmfast._model.nsm import NSM
+from nsmfast._model import NSM, least_squares, parts_of, standardised
 from nsmfast.fitting._choices import USUAL_MARGIN, Choice, Chooser, Data, Rows
 
 PARTS = 5
@@ -26,7 +25,7 @@ class Assessment:
     measures: dict[str, Floats]
 
 
-def parts_of(folds: Rows, shuffle: bool) -> Rows:
+def split(folds: Rows, shuffle: bool) -> Rows:
     """Return a part for each row. A fold is never split."""
     names, rank = np.unique(folds, return_inverse=True)
     if shuffle:
@@ -39,7 +38,7 @@ def assess(data: Data, parts: Rows, chooser: Chooser, choices: list[Choice]) -> 
     given, outputs = chooser.given, len(choices)
     margins = [np.full(outputs, margin) for margin in MARGINS]
     if "margin" not in chooser.free:
-        margins = [given._settings.margin]
+        margins = [parts_of(given).settings.margin]
     if parts.max() == 0:
         return Assessment(margins[0], dict.fromkeys(MEASURES, np.full(outputs, np.nan)))
     errors, flat, bands = [], [], []
@@ -87,5 +86,5 @@ def _simpler_predictions(train: Data, Q: Floats) -> list[Floats]:
         check=False,
         progress=False,
     )
-    linear = peers._samples.geometry.baselines(Q).reshape(len(Q), *train.y.shape[1:])
+    linear = parts_of(peers).geometry.baselines(Q).reshape(len(Q), *train.y.shape[1:])
     return [linear, peers.predict_knn(Q, progress=False)]

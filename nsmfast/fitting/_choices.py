@@ -9,9 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nsmfast._base.arrays import Floats
-from nsmfast._model.affine import Affine, standardised
-from nsmfast._model.nsm import NSM
-from nsmfast._model.pairs import ROUNDING, PairSearch
+from nsmfast._model import NSM, ROUNDING, Affine, PairSearch, parts_of, standardised
 from nsmfast.fitting._tuning import Design, Problem, Tuner
 
 Rows = NDArray[np.intp]
@@ -89,13 +87,19 @@ class Chooser:
 
     def fixed(self, name: str, output: int) -> float | None:
         """Return an output's constant, if the user gave it."""
-        return None if name in self.free else float(getattr(self.given._settings, name)[output])
+        return (
+            None
+            if name in self.free
+            else float(getattr(parts_of(self.given).settings, name)[output])
+        )
 
     def unchecked(self, data: Data, choices: list[Choice]) -> NSM:
         def each(name: str) -> Any:
-            return self.given._samples.per_output([getattr(choice, name) for choice in choices])
+            return parts_of(self.given).samples.per_output(
+                [getattr(choice, name) for choice in choices]
+            )
 
-        arguments = self.given._arguments()
+        arguments = parts_of(self.given).arguments()
         arguments |= {"X": data.X, "y": data.y, "origin": None, "progress": False}
         arguments |= {name: each(name) for name in self.free & {"lipschitz", "shrink"}}
         if "weights" in self.free:
@@ -107,11 +111,11 @@ class Chooser:
     def model(self, data: Data, choices: list[Choice]) -> NSM:
         """Return an unchecked model whose free constants are as small as the data allow."""
         model = self.unchecked(data, choices)
-        samples, settings = model._samples, model._settings
+        samples, settings = parts_of(model).samples, parts_of(model).settings
         searches = [PairSearch(samples, output, None) for output in range(len(choices))]
         if "noise" in self.free:
             least = [s.noise(L) for s, L in zip(searches, settings.lipschitz, strict=True)]
-            rounding = ROUNDING * samples.magnitudes.sum(axis=0)
+            rounding = ROUNDING * samples.magnitudes
             return model.replace(noise=samples.per_output(np.maximum(least, rounding)))
         if "lipschitz" in self.free:
             least = [s.steepest(e)[0] for s, e in zip(searches, settings.noise, strict=True)]
@@ -125,7 +129,7 @@ class Scaling:
     """Takes one output to a problem without units or offsets, and its designs back."""
 
     def __init__(self, chooser: Chooser, data: Data, output: int) -> None:
-        geometry, self._free = chooser.given._samples.geometry, chooser.free
+        geometry, self._free = parts_of(chooser.given).geometry, chooser.free
         self._exponent, self._X = geometry.exponent, data.X
         labels = data.labels[:, output] - geometry.baselines(data.X)[:, output]
         columns, self._factors, resolution = standardised(data.X)

@@ -13,9 +13,7 @@ from numpy.typing import ArrayLike
 from nsmfast._base.arguments import as_count
 from nsmfast._base.progress import Progress
 from nsmfast._base.tables import Names
-from nsmfast._model.affine import Affine, standardised
-from nsmfast._model.nsm import NSM
-from nsmfast._model.pairs import FalsifiedError
+from nsmfast._model import NSM, Affine, FalsifiedError, Parts, model_of, parts_of, standardised
 from nsmfast.fitting import _assessment
 from nsmfast.fitting._choices import USUAL_MARGIN, Chooser, Data, Judge, Rows
 from nsmfast.fitting._outliers import Mask, glaring_rows, suspect_rows
@@ -113,14 +111,16 @@ def fit_rows(X: Any, y: Any, options: dict[str, Any], dynamics: Dynamics | None)
         if (kept == aside).any():
             choices = chooser.choose(data[kept])
         model = _checked(chooser.model(data[kept], choices), np.flatnonzero(kept))
-        parts = _assessment.parts_of(data.folds[kept], shuffle=options["folds"] is None)
+        parts = _assessment.split(data.folds[kept], shuffle=options["folds"] is None)
         assessment = _assessment.assess(data[kept], parts, chooser, choices)
-    samples = model._samples
+    samples = parts_of(model).samples
     if "margin" in free:
         model = model.replace(margin=samples.per_output(assessment.margin))
     named = dynamics or given
-    samples.input_names, samples.output_names = named.input_names, named.output_names
-    model._report = FitReport(
+    renamed = Parts.of(
+        samples.renamed(named.input_names, named.output_names), parts_of(model).settings
+    )
+    summary = FitReport(
         samples=len(data.X),
         validation=_validation(parts, options["folds"] is None),
         input_names=tuple(map(str, named.input_names or range(data.X.shape[1]))),
@@ -130,14 +130,15 @@ def fit_rows(X: Any, y: Any, options: dict[str, Any], dynamics: Dynamics | None)
         steps_left_out=dynamics.steps_left_out if dynamics else 0,
         influence=np.reshape(_influence(model), (*samples.output_shape, -1)),
         **{
-            name: samples.per_output(getattr(model._settings, name))
+            name: samples.per_output(getattr(parts_of(model).settings, name))
             for name in ("lipschitz", "noise", "margin", "shrink")
         },
         **{name: samples.per_output(values) for name, values in assessment.measures.items()},
     )
+    model = model_of(renamed, summary)
     if suspects.any():
         where = f" {dynamics.describe(np.flatnonzero(suspects).tolist())}" if dynamics else ""
-        warnings.warn(model._report.suspects_sentence() + where, SuspectRowsWarning, stacklevel=3)
+        warnings.warn(summary.suspects_sentence() + where, SuspectRowsWarning, stacklevel=3)
     return model
 
 
@@ -192,7 +193,7 @@ def _validation(parts: Rows, independent: bool) -> str:
 
 def _influence(model: NSM) -> list[Any]:
     """Return how far one standard deviation of each input goes, relative to the furthest."""
-    geometry, factors = model._samples.geometry, standardised(model.X)[1]
+    geometry, factors = parts_of(model).geometry, standardised(model.X)[1]
     spreads = np.divide(1, factors, out=np.zeros_like(factors), where=factors > 0)
     reaches = [
         geometry.lengths((geometry.matrix(geometry.metric_of(output)) * spreads).T)

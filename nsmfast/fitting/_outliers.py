@@ -6,8 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nsmfast._base.arrays import Floats
-from nsmfast._model.affine import standardised
-from nsmfast._model.nsm import NSM
+from nsmfast._model import NSM, parts_of, standardised
 from nsmfast.fitting._choices import Choice, Chooser, Data
 
 Mask = NDArray[np.bool_]
@@ -71,7 +70,7 @@ def suspect_rows(
     found = np.zeros(len(data.X), bool)
     if len(found) < FEWEST_SAMPLES:
         return found
-    samples = chooser.unchecked(data, choices)._samples
+    samples = parts_of(chooser.unchecked(data, choices)).samples
     for output, labels in enumerate(data.labels.T):
         points = samples.geometry.coordinates(data.X, samples.geometry.metric_of(output))
         found |= _stands_out(_deviations(points, samples.residuals[:, output]), labels, UNUSUAL)

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nsmfast._base.arrays import frozen
+from nsmfast._model import Parts
 
 MOSTLY = 0.8  # a share on plateaus from which the model is in effect a nearest-neighbour regressor
 MOST_LISTED = 12
@@ -70,6 +71,17 @@ class FitReport:
             value = getattr(self, field.name)
             if isinstance(value, list | np.ndarray):
                 self.__dict__[field.name] = frozen(value) if field.type is Any else tuple(value)
+
+    def state(self) -> dict[str, Any]:
+        """Return what a file keeps."""
+        return self.as_dict()
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any], parts: Parts) -> "FitReport":
+        """Take a saved report, which must be that of such a model."""
+        report = cls(**{k: list(v) if isinstance(v, tuple) else v for k, v in state.items()})
+        report._require_fit(parts.samples.size, parts.geometry.inputs, parts.samples.output_shape)
+        return report
 
     def _require_fit(self, size: int, inputs: int, output_shape: tuple[int, ...]) -> None:
         """Refuse a saved report that cannot be that of such a model."""

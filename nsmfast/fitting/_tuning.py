@@ -13,11 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from nsmfast._base.arrays import Floats
-from nsmfast._engine import _core
-from nsmfast._engine.machine import threads_for
-from nsmfast._model.nsm import NSM
-from nsmfast._model.pairs import PairSearch
-from nsmfast._model.result import Result
+from nsmfast._engine import Result, length_gradients
+from nsmfast._model import NSM, PairSearch, parts_of
 
 MOST_PROBES = 8000
 FEW_INPUTS = 12  # up to here, a search by coordinate and a full matrix are affordable
@@ -146,11 +143,8 @@ class Tuner:
     def _tried(self, design: Design, shrink: float | None = None) -> Trial:
         """Measure a design, at its best shrink unless one is given."""
         self._tick()
-        evaluator = self._model(design)._evaluator
-        fields = [np.empty(len(self._points), kind) for kind in _core.FIELD_TYPES]
-        threads = threads_for(None, len(self._points) * evaluator.batch_time)
-        evaluator.fill(self._points, fields, threads, None, self._hidden)
-        result, residuals = Result(*fields), self._labels - self._regressors @ design.plane
+        result = parts_of(self._model(design)).engine.evaluate(self._points, self._hidden)
+        residuals = self._labels - self._regressors @ design.plane
         guess = result.prediction
         shrink = self._problem.shrink if shrink is None else shrink
         if shrink is None:
@@ -162,7 +156,7 @@ class Tuner:
 
     def _consistent(self, design: Design, noise: float) -> Design:
         """Raise L as far as a given noise demands."""
-        least, _ = PairSearch(self._model(design)._samples, 0, None).steepest(noise)
+        least, _ = PairSearch(parts_of(self._model(design)).samples, 0, None).steepest(noise)
         factor = min(max(least, 1), 1e6) ** (1 / self._problem.exponent)
         return self._tried(replace(design, weights=design.weights * min(factor, 1e100))).design
 
@@ -219,7 +213,7 @@ class Tuner:
             by_plane = by_plane - design.shrink / 2 * problem.regressors[rows]
             gaps = self._points - problem.points[rows]
             weighted = gaps @ design.weights.T
-            slopes = _core.distance_gradients(weighted, problem.p, problem.exponent)
+            slopes = length_gradients(weighted, problem.p, problem.exponent)
             if freedom == "matrix":
                 axes = gaps @ problem.metrics[-1].T * self._size(design)
                 terms = (slopes[:, :, np.newaxis] * axes[:, np.newaxis]).reshape(len(gaps), -1)

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nsmfast import analysis
+from nsmfast._base.canvas import BLUE, SKY, VERMILION, axes, position
 from nsmfast._base.extras import optional
-from nsmfast._model import lipschitz as _lipschitz
-from nsmfast._model.nsm import NSM
-from nsmfast._model.unwrapping import plain_model
-from nsmfast.plot._canvas import BLUE, SKY, VERMILION, Slice, axes, position
+from nsmfast._model import NSM, LipschitzCurve, parts_of, plain_model
+from nsmfast._model import lipschitz_curve as compute_lipschitz_curve
+from nsmfast.plot._slices import Slice
 
 
 def band(
@@ -94,22 +94,23 @@ def convergence(
             lipschitz = np.max(source.lipschitz) * np.geomspace(1, 15, 25)
         source = analysis.discrepancy(source, domain, lipschitz)
     constants, norms = _column(source.lipschitz, source.l2, output)
-    order, scale = np.argsort(constants), (norms.max() if normalize else 0) or 1
+    order = np.argsort(constants)
+    scale = norms.max() if normalize and norms.any() else 1
     errors = source.standard_error
     errors = None if errors is None else _column(source.lipschitz, errors, output)[1][order] / scale
     ax = axes(ax)
     ax.errorbar(
         constants[order], norms[order] / scale, errors, color=BLUE, marker="o", markersize=3.5
     )
-    name = r"$\Vert f_\mathrm{NN} - f_\mathrm{NSM} \Vert_2$" + ", normalised" * normalize
+    name = r"$\Vert f_\mathrm{NN} - f_\mathrm{NSM} \Vert_2$"
+    if normalize:
+        name += ", normalised"
     ax.set(xlabel="Lipschitz constant $L$", ylabel=name, ylim=(0, None))
     ax.grid(alpha=0.3)
     return ax
 
 
-def lipschitz_curve(
-    source: _lipschitz.LipschitzCurve | NSM, *, output: int = 0, ax: Any = None
-) -> Any:
+def lipschitz_curve(source: LipschitzCurve | NSM, *, output: int = 0, ax: Any = None) -> Any:
     """Draw the smallest L against the noise, and shade the constants that the data falsify.
 
     Parameters
@@ -123,19 +124,27 @@ def lipschitz_curve(
     -------
     matplotlib.axes.Axes
     """
-    if not isinstance(source, _lipschitz.LipschitzCurve):
+    if not isinstance(source, LipschitzCurve):
         source = plain_model(source)
     curve = source
     if isinstance(curve, NSM):
         metric = {name: getattr(curve, name) for name in ("p", "exponent", "weights", "baseline")}
-        curve = _lipschitz.lipschitz_curve(curve.X, curve.y, **metric)
+        curve = compute_lipschitz_curve(curve.X, curve.y, **metric)
     noise, least = _column(curve.noise, curve.lipschitz, output)
     ax = axes(ax)
     ax.plot(noise, least, color=BLUE, label="smallest $L$")
     ax.fill_between(noise, least, color="0.85", linewidth=0, label="falsified")
     if isinstance(source, NSM):
-        own = source._settings.noise[output], source._settings.lipschitz[output]
-        ax.plot(*own, "D", color=VERMILION, label="this model", clip_on=False, zorder=3)
+        rule = parts_of(source).output(output).rule
+        ax.plot(
+            rule.noise,
+            rule.lipschitz,
+            "D",
+            color=VERMILION,
+            label="this model",
+            clip_on=False,
+            zorder=3,
+        )
     finite = least[np.isfinite(least) & (least > 0)]
     if len(finite) and finite.max() > 30 * np.median(finite):  # a spike would hide the knee
         ax.set_yscale("symlog", linthresh=10 ** np.floor(np.log10(np.median(finite))))

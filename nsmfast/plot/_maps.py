@@ -7,11 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nsmfast._base.arguments import as_choice
+from nsmfast._base.canvas import axes
 from nsmfast._base.extras import optional
-from nsmfast._model.nsm import NSM
-from nsmfast._model.residual import residual_model
-from nsmfast._model.unwrapping import plain_model
-from nsmfast.plot._canvas import Slice, axes
+from nsmfast._model import NSM, parts_of, plain_model, residual_model
+from nsmfast.plot._slices import Slice
 
 SIDE = 600
 MOST_MARKS = 2000  # more samples than this would hide the picture
@@ -52,7 +51,7 @@ def surface(
     matplotlib.axes.Axes
     """
     model = plain_model(model)
-    view = _plane(model, along, domain, at, output)
+    view = _map_slice(model, along, domain, at, output)
     values = view.of(model(view.points))
     return _draw(model, view, values, "viridis", view.output_label if colorbar else None, ax)
 
@@ -79,8 +78,9 @@ def discrepancy(
     matplotlib.axes.Axes
     """
     model = plain_model(model)
-    view = _plane(model, along, domain, at, output)
-    plain = residual_model(model, view.output, model._settings.lipschitz[view.output])
+    view = _map_slice(model, along, domain, at, output)
+    shown = parts_of(model).output(view.output)
+    plain = residual_model(shown, shown.rule.lipschitz, model.method)
     result = plain.evaluate(view.points)
     squares = (plain.y[result.nearest_index] - result.prediction) ** 2
     name = r"$(f_\mathrm{NN} - f_\mathrm{NSM})^2$"
@@ -113,13 +113,14 @@ def cells(
     """
     field = CELLS[as_choice("kind", kind, tuple(CELLS))]
     model = plain_model(model)
-    view = _plane(model, along, domain, at, output)
+    view = _map_slice(model, along, domain, at, output)
     result = model.evaluate(view.points)
     rows = view.of(getattr(result, field))
     if kind == "plateau":
         rows = np.where(view.of(result.plateau), rows, -1)
     labels = np.ma.masked_where(rows < 0, view.of(model.y)[rows])
-    name = f"{view.output_label} of the {kind.replace('vor', 'Vor')} cell's sample"
+    cell = "Voronoi" if kind == "voronoi" else kind
+    name = f"{view.output_label} of the {cell} cell's sample"
     ax = _draw(model, view, labels, "viridis", name if colorbar else None, ax)
     edges = (np.diff(rows, axis=0, prepend=rows[:1]) != 0) | (
         np.diff(rows, prepend=rows[:, :1]) != 0
@@ -130,7 +131,9 @@ def cells(
     return ax
 
 
-def _plane(model: NSM, along: Sequence[Hashable], domain: Any, at: Any, output: Hashable) -> Slice:
+def _map_slice(
+    model: NSM, along: Sequence[Hashable], domain: Any, at: Any, output: Hashable
+) -> Slice:
     optional("matplotlib")
     if isinstance(along, str) or np.shape(along) != (2,):  # type: ignore[arg-type]
         raise ValueError(f"along must be two inputs, not {along!r}")

@@ -22,6 +22,7 @@ import nsmfast
 from nsmfast import NSM, FalsifiedError
 from nsmfast._base import progress
 from nsmfast._engine import _core, machine
+from nsmfast._model import parts_of
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs fork and POSIX signals")
 SETUP = """
@@ -91,7 +92,7 @@ def test_python_threads_share_a_model(random):
 
 def test_the_gil_is_released(random):
     X, y, Q = sines(random, 20_000, 24, 2000)
-    evaluator, answers = NSM(X, y, 9, check=False)._evaluator, np.full(len(Q), np.nan)
+    evaluator, answers = parts_of(NSM(X, y, 9, check=False)).engine, np.full(len(Q), np.nan)
     worker = threading.Thread(target=evaluator.fill, args=(Q, [answers], 1, None))
     worker.start()
     seen = set()

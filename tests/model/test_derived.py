@@ -1,11 +1,14 @@
 """Models derived from models, and approximate search."""
 
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
 from oracle import NORMS, POINTS, assert_same_bits, sines
 
 from nsmfast import NSM, FalsifiedError, smallest_lipschitz
+from nsmfast._model import parts_of
 
 RICH = {"weights": [[1, 0.5], [0, 2]], "baseline": "affine", "margin": 1.5, "shrink": 0.5, "p": 3}
 
@@ -23,7 +26,7 @@ def test_added_samples_give_the_bits_of_a_fresh_model(settings, method, random):
             assert_same_bits(model.evaluate(Q), fresh.evaluate(Q))
     assert_same_bits(first.evaluate(Q), before)
     np.testing.assert_array_equal(np.c_[model.X, model.y], np.c_[X, y][:end])
-    assert 1 < len(model._samples.runs) <= 4
+    assert 1 < len(parts_of(model).samples.segments) <= 4
 
 
 def test_one_sample_in_every_form():
@@ -59,11 +62,11 @@ def test_new_samples_are_checked_against_old_ones_and_each_other(random):
 def test_adapting_raises_the_constant_just_enough(random):
     X, y, _ = sines(random, 400, 2)
     labels = np.c_[y, X[:, 0] / 4]
-    model = NSM(X[:1], labels[:1], [0, 5], noise=0.01)
+    model = NSM(X[:1], labels[:1], [0, 5])
     for end in range(2, 401):
         model = model.with_samples(X[end - 1], labels[end - 1], adapt=True)
         if end % 50 == 0:
-            assert model.lipschitz.tolist() == [smallest_lipschitz(X[:end], y[:end], 0.01), 5]
+            assert model.lipschitz.tolist() == [smallest_lipschitz(X[:end], y[:end]), 5]
     with pytest.raises(FalsifiedError, match="not even inf"):
         model.with_samples(X[0], labels[0] + 1, adapt=True)
 
@@ -72,7 +75,7 @@ def test_replace_shares_the_index_and_checks_tighter_constants(random):
     X, y, Q = sines(random, 500, 2)
     model = NSM(X, y, 2)
     changed = model.replace(lipschitz=0.5, noise=2)
-    assert changed._samples is model._samples and model.lipschitz == 2
+    assert parts_of(changed).samples is parts_of(model).samples and model.lipschitz == 2
     assert_same_bits(changed.evaluate(Q), NSM(X, y, 0.5, noise=2).evaluate(Q))
     for older, changes in [(model, {"lipschitz": 1}), (changed, {"noise": 0})]:
         with pytest.raises(FalsifiedError):
@@ -113,5 +116,5 @@ def test_awkward_points_build_and_answer_at_scale(kind, random):
 
 def test_a_model_holds_little_more_than_its_data(random):
     model = NSM(*sines(random, 50_000, 4)[:2], 3, check=False)
-    (tree,), data = model._samples.runs[0].trees, model.X.nbytes + model.y.nbytes
-    assert data + tree.leaves.nbytes + tree.nodes.nbytes <= 2.5 * data
+    data = model.X.nbytes + model.y.nbytes
+    assert 2 * data < sys.getsizeof(model) <= 2.5 * data

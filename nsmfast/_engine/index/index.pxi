@@ -1,4 +1,4 @@
-# All the samples under one metric: a few packed runs, which models share.
+# All the samples under one metric: a few packed segments, which models share.
 
 cdef struct Samples:
     Metric metric
@@ -11,27 +11,27 @@ cdef struct Samples:
 
 cdef class Index:
     cdef Samples samples
-    cdef readonly tuple parts
+    cdef readonly tuple segments
     cdef double[::1] label_scales  # the largest absolute label of each column
 
-    def __init__(self, tuple parts):
-        cdef Packed part = parts[0]
+    def __init__(self, tuple segments):
+        cdef Packed packed = segments[0]
         cdef Py_ssize_t column
-        self.parts = parts
-        self.label_scales = np.zeros(part.metric.outputs)
-        self.samples.metric = part.metric
-        self.samples.segments = <Segment*>allocate(len(parts) * sizeof(Segment))
+        cdef double largest
+        self.segments = segments
+        self.label_scales = np.zeros(packed.metric.outputs)
+        self.samples.metric = packed.metric
+        self.samples.segments = <Segment*>allocate(len(segments) * sizeof(Segment))
         self.samples.moderate = True
-        for part in parts:
-            self.samples.segments[self.samples.segment_count] = part.segment
+        for packed in segments:
+            self.samples.segments[self.samples.segment_count] = packed.segment
             self.samples.segment_count += 1
-            self.samples.size += part.size
-            self.samples.height = max(self.samples.height, part.segment.height)
-            self.samples.moderate &= part.largest_in(0, 2 * part.metric.inputs) < MODERATE
-            for column in range(part.metric.outputs):
-                self.label_scales[column] = max(
-                    self.label_scales[column], part.largest_in(label_lines(&part.metric, column), 2)
-                )
+            self.samples.size += packed.size
+            self.samples.height = max(self.samples.height, packed.segment.height)
+            self.samples.moderate &= packed.largest_in(0, 2 * packed.metric.inputs) < MODERATE
+            for column in range(packed.metric.outputs):
+                largest = packed.largest_in(label_lines(&packed.metric, column), 2)
+                self.label_scales[column] = max(self.label_scales[column], largest)
 
     def __dealloc__(self):
         free(self.samples.segments)

@@ -1,5 +1,8 @@
 # Describes a distance to the kernels, and sets up goals under it.
 
+cdef enum:
+    MOST_TILTED_INPUTS = 12  # beyond this, a leaf's plane fits little but chance
+
 cdef double POWER_ERROR = 1e-12  # of the kernels' vector pow, with room to spare
 
 # Among many samples, slopes that differ by less than this many blurs count as tied when the tree
@@ -39,7 +42,7 @@ cdef Metric make_metric(
 cdef inline void set_slope(const Metric* metric, Goal* goal, double lipschitz) noexcept nogil:
     goal.lipschitz = lipschitz
     goal.slope = min(lipschitz, 1 / TINY) * (1 - metric.blur)
-    goal.run = 1 / goal.slope
+    goal.inverse_slope = 1 / goal.slope
 
 
 cdef Goal open_goal(

@@ -1,7 +1,6 @@
 # A least-squares plane through the labels of a node's child. Any plane gives valid bounds.
 
 cdef enum:
-    MOST_TILTED_INPUTS = 12  # beyond this, a leaf's plane fits little but chance
     PLANE_SAMPLES = 64
 
 cdef double RIDGE = 1e-8

@@ -56,7 +56,7 @@ cdef class Splitter(Job):
     def __dealloc__(self):
         free(self.items)
 
-    cdef int sort(self, const double[:, ::1] points, int threads, report) except -1:
+    cdef int sort(self, const double[:, ::1] points, int threads, on_progress) except -1:
         cdef Py_ssize_t row, first, leaves, left, size = points.shape[0]
         self.points = points
         self.items = <Item*>allocate(size * sizeof(Item))
@@ -67,7 +67,8 @@ cdef class Splitter(Job):
         done = 0
         while ranges:
             self.ranges = np.array(ranges, dtype=np.intp)
-            self.run(len(ranges), 0, threads, part_of(report, min(done, rounds), 1, rounds + 2))
+            this_round = part_of(on_progress, min(done, rounds), 1, rounds + 2)
+            self.execute(len(ranges), 0, threads, this_round)
             halves = []
             for first, leaves in ranges:
                 if leaves > TASK_LEAVES:

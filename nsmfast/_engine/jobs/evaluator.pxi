@@ -1,5 +1,11 @@
 # A model's indexes and constants, ready for queries.
 
+cdef inline void copy_winners(const Search* search, Winner* winners) noexcept nogil:
+    cdef Py_ssize_t g
+    for g in range(search.goal_count):
+        winners[g] = search.goals[g].best
+
+
 cdef class Evaluator:
     cdef readonly tuple indexes
     cdef readonly Finisher finisher
@@ -78,11 +84,11 @@ cdef class Evaluator:
             output = metric * self.finisher.columns + column
             self.finisher.finish(
                 <Winner*>search.collection, column, output, self.transform.baseline(x, output),
-                answers, query,
+                self.finisher.in_domain(x), answers, query,
             )
 
     cdef void answer(
-        self, const double* x, const double* hidden, const Answers* answers, char* scratch
+        self, const double* x, const double* held_out, const Answers* answers, char* scratch
     ) noexcept nogil:
         """One query, on the calling thread, with point_scratch bytes to work in."""
         cdef double* room = <double*>(scratch + self.point_scratch) - self.transform.width
@@ -92,83 +98,11 @@ cdef class Evaluator:
         for metric in range(self.transform.metrics):
             plan = self.plan_for(metric, answers.wanted)
             search = open_search(&plan, scratch, 1, 0)
-            search.hidden = hidden
+            search.held_out = held_out
             set_point(&plan, search, self.transform.place(x, metric, room))
             locate(&plan, first_choice(&plan, True), scratch, 1, 0, 1)
             self.finish(search, x, metric, answers, 0)
 
-    def one_point(self, query, int wanted, /):
-        """The first fields for one clean float64 point, or None for any other query."""
-        return answer_one_point(self, query, wanted)
-
-    def predict_point(self, query, /):
-        """The prediction alone. With one argument, Python builds no tuple for the call."""
-        return answer_one_point(self, query, 1)
-
-    def fill(self, points, fields, int threads, report, hidden=None):
-        """Write the first fields of the result into the given (queries, outputs) arrays.
-
-        Each query does without the rows from its hidden[0] to its hidden[1], if those are given.
-        """
-        if self.shares(len(points), threads) > 1 and hidden is None:
-            baselines = self.transform.baselines(points, self.finisher.outputs)
-            self.finisher.fill(self.winners(points, threads, report), baselines, fields)
-            return
-        for metric in range(len(self.indexes)):
-            Answering(self, metric, points, fields, hidden).search(
-                self.transform.coordinates(points, metric), 1, threads,
-                part_of(report, metric, 1, len(self.indexes)),
-            )
-
-    cdef Py_ssize_t shares(self, Py_ssize_t queries, int threads) noexcept:
+    def shares(self, Py_ssize_t queries, int threads):
         """With few queries to scan for, threads share out the samples."""
         return threads if queries < 2 * threads and first_choice(self.plans, False) == SCAN else 1
-
-    def winners(self, points, int threads, report):
-        """Key, distance, label and row of every winner: (queries, metrics, goals, 4)."""
-        shares = self.shares(len(points), threads)
-        found = np.empty((shares, len(points), len(self.indexes), self.finisher.goal_count, 4))
-        for metric in range(len(self.indexes)):
-            Gathering(self, metric, found).search(
-                self.transform.coordinates(points, metric), shares, threads,
-                part_of(report, metric, 1, len(self.indexes)),
-            )
-        for share in range(1, shares):
-            keep_first(found[0], found[share])
-        return found[0]
-
-
-cdef inline void copy_winners(const Search* search, Winner* winners) noexcept nogil:
-    cdef Py_ssize_t g
-    for g in range(search.goal_count):
-        winners[g] = search.goals[g].best
-
-
-cdef class Answering(Batch):
-    cdef Evaluator evaluator
-    cdef Py_ssize_t metric
-    cdef const double[:, ::1] queries, hidden
-    cdef Answers answers
-
-    def __init__(self, Evaluator evaluator, Py_ssize_t metric, queries, fields, hidden):
-        self.evaluator, self.metric, self.queries, self.hidden = evaluator, metric, queries, hidden
-        self.answers = answers_in(fields)
-        self.plan = evaluator.plan_for(metric, self.answers.wanted)
-
-    cdef void aim(self, Search* search, Py_ssize_t row) noexcept nogil:
-        if self.hidden is not None:
-            search.hidden = &self.hidden[row, 0]
-
-    cdef void harvest(self, Search* search, Py_ssize_t row, Py_ssize_t share) noexcept nogil:
-        self.evaluator.finish(search, &self.queries[row, 0], self.metric, &self.answers, row)
-
-
-cdef class Gathering(Batch):
-    cdef Py_ssize_t metric
-    cdef double[:, :, :, :, ::1] found
-
-    def __init__(self, Evaluator evaluator, Py_ssize_t metric, found):
-        self.plan, self.metric, self.found = evaluator.plans[metric], metric, found
-
-    cdef void harvest(self, Search* search, Py_ssize_t row, Py_ssize_t share) noexcept nogil:
-        copy_winners(search, <Winner*>&self.found[share, row, self.metric, 0, 0])

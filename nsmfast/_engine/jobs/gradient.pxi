@@ -43,12 +43,13 @@ cdef class Gradients(Batch):
 
     def __init__(self, Evaluator evaluator, Py_ssize_t metric, X):
         self.evaluator, self.transform = evaluator, evaluator.transform
-        self.metric, self.X, self.plan = metric, X, evaluator.plan_for(metric, 1)
+        self.metric, self.X = metric, X
+        self.plan = evaluator.plan_for(metric, UP_TO_PREDICTION)
         self.plan.state_size += 2 * self.transform.width * sizeof(double)
 
-    def fill(self, points, gradients, int threads, report):
+    def fill(self, points, gradients, int threads, on_progress):
         self.queries, self.gradients = points, gradients
-        self.search(self.transform.coordinates(points, self.metric), 1, threads, report)
+        self.search(self.transform.coordinates(points, self.metric), 1, threads, on_progress)
 
     cdef void add_cone(
         self, const Search* search, const Winner* winner, double slope, double* total

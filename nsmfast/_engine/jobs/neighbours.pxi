@@ -44,10 +44,11 @@ cdef class Neighbours(Batch):
         self.plan = evaluator.plans[metric]
         self.plan.goal_count = 1
 
-    def fill(self, points, distances, rows, int threads, report):
+    def fill(self, points, distances, rows, int threads, on_progress):
         """Write (queries, k) distances and rows, nearest first."""
         self.distances, self.rows = distances, rows
-        self.search(self.evaluator.transform.coordinates(points, self.metric), 1, threads, report)
+        coordinates = self.evaluator.transform.coordinates(points, self.metric)
+        self.search(coordinates, 1, threads, on_progress)
 
     cdef void aim(self, Search* search, Py_ssize_t row) noexcept nogil:
         cdef Heap* heap = <Heap*>search.collection

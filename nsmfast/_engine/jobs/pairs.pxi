@@ -97,17 +97,17 @@ cdef class Pairs(Job):
         self.tile = tile_size(&self.plan, min(<Py_ssize_t>LEAF, probes.size), 1)
         self.tiles_per_leaf = groups_of(self.tile, min(<Py_ssize_t>LEAF, probes.size))
 
-    def steepest(self, double above, double noise, double rounding, int threads, report):
+    def steepest(self, double above, double noise, double rounding, int threads, on_progress):
         """The largest slope beyond the noise and its rows, which are −1 if none is above."""
         self.hunt.steepest, self.hunt.allowed, self.hunt.rounding = True, 2 * noise, rounding
-        return self.search_rounds(above, above, threads, report)
+        return self.search_rounds(above, above, threads, on_progress)
 
-    def largest_excess(self, double above, double lipschitz, int threads, report):
+    def largest_excess(self, double above, double lipschitz, int threads, on_progress):
         """The largest rise − L·distance and its rows, which are −1 if none is above."""
         self.hunt.steepest = False
-        return self.search_rounds(above, lipschitz, threads, report)
+        return self.search_rounds(above, lipschitz, threads, on_progress)
 
-    cdef search_rounds(self, double above, double lipschitz, int threads, report):
+    cdef search_rounds(self, double above, double lipschitz, int threads, on_progress):
         cdef Py_ssize_t task, leaves, total = self.probes.segment.leaf_count
         set_rival_goals(self.index, self.column, lipschitz, self.goals)
         if self.probes.size == self.index.samples.size:  # each pair is met from its higher label
@@ -117,9 +117,9 @@ cdef class Pairs(Job):
         while self.first_leaf < total and self.hunt.worst.value < INFINITY:
             leaves = min(max(1, 2 * self.first_leaf), total - self.first_leaf)
             self.found = np.empty((leaves * self.tiles_per_leaf, 3))
-            self.run(
+            self.execute(
                 self.found.shape[0], scratch_size(&self.plan, self.tile, self.tile), threads,
-                part_of(report, self.first_leaf, leaves, total),
+                part_of(on_progress, self.first_leaf, leaves, total),
             )
             for task in range(self.found.shape[0]):
                 if self.found[task, 0] > self.hunt.worst.value:

@@ -37,10 +37,11 @@ cdef class Thresholds(Batch):
         self.plan = evaluator.plans[metric]
         self.plan.goals, self.plan.goal_count = &self.goals[0], 3
 
-    def fill(self, points, nearest, values, int threads, report):
+    def fill(self, points, nearest, values, int threads, on_progress):
         """`nearest` holds the distance and the label of each point's nearest sample."""
         self.nearest, self.values = nearest, values
-        self.search(self.evaluator.transform.coordinates(points, self.metric), 1, threads, report)
+        coordinates = self.evaluator.transform.coordinates(points, self.metric)
+        self.search(coordinates, 1, threads, on_progress)
 
     cdef void aim(self, Search* search, Py_ssize_t row) noexcept nogil:
         cdef Threshold* threshold = <Threshold*>search.collection

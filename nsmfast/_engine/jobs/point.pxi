@@ -70,8 +70,24 @@ cdef answer_one_point(Evaluator evaluator, query, int wanted):
         else:
             with nogil:
                 evaluator.answer(point, NULL, &answers, scratch)
-        if wanted == 1:
+        if wanted == UP_TO_PREDICTION:
             return box_field(evaluator, &answers, PREDICTION)
         return [box_field(evaluator, &answers, field) for field in range(wanted)]
     finally:
         free(memory)
+
+
+cdef class PointCalls:
+    """Each answers one clean float64 point, and returns None for any other query."""
+
+    cdef Evaluator evaluator
+
+    def __init__(self, Evaluator evaluator):
+        self.evaluator = evaluator
+
+    def fields(self, query, int wanted, /):
+        return answer_one_point(self.evaluator, query, wanted)
+
+    def predict(self, query, /):
+        """With one argument, Python builds no tuple for the call."""
+        return answer_one_point(self.evaluator, query, UP_TO_PREDICTION)

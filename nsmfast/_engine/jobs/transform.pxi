@@ -1,24 +1,21 @@
 # Weights and baseline. Samples and queries take the same scalar steps, whatever the batch.
 
-cdef inline double clip(double value, double low, double high) noexcept nogil:
-    return min(max(value, low), high)
-
-
-cdef inline double finite(double value) noexcept nogil:
-    return clip(value, -10 / TINY, 10 / TINY)
+cdef struct Levels:  # of one output's baseline
+    double at_origin, low, high
 
 
 cdef class Transform:
-    """Weights are None, (d,) or (metrics, width, d); a plane is gains, offset, low and high."""
+    """Weights are None, (d,) or (metrics, width, d); baselines have a row for each output."""
 
     cdef readonly Py_ssize_t inputs, width, metrics
     cdef const double[::1] origin, scales
     cdef const double[:, :, ::1] matrices
-    cdef const double[:, ::1] planes
+    cdef const double[:, ::1] gains, levels
     cdef bint scaled, mixed, has_baseline
 
-    def __init__(self, origin, weights, planes):
-        self.origin, self.planes, self.has_baseline = origin, planes, planes is not None
+    def __init__(self, origin, weights, gains, levels):
+        self.origin, self.gains, self.levels = origin, gains, levels
+        self.has_baseline = gains is not None
         self.inputs = self.width = len(origin)
         self.metrics = 1
         if weights is not None and weights.ndim == 1:
@@ -52,8 +49,9 @@ cdef class Transform:
     cdef inline double baseline(self, const double* x, Py_ssize_t output) noexcept nogil:
         if not self.has_baseline:
             return -0.0  # adding this changes no bit, not even of −0
-        cdef const double* rest = &self.planes[output, self.inputs]
-        return clip(self.centred_dot(&self.planes[output, 0], x) + rest[0], rest[1], rest[2])
+        cdef const Levels* levels = <const Levels*>&self.levels[output, 0]
+        cdef double value = self.centred_dot(&self.gains[output, 0], x) + levels.at_origin
+        return clip(value, levels.low, levels.high)
 
     cdef void pull_back(
         self, const double* x, Py_ssize_t metric, Py_ssize_t output, const double* slopes,
@@ -61,12 +59,13 @@ cdef class Transform:
     ) noexcept nogil:
         """The gradient at x of the baseline plus a function with the given weighted slopes."""
         cdef Py_ssize_t i, j
-        cdef bint sloped = self.has_baseline and (
-            self.planes[output, self.inputs + 1] < self.baseline(x, output)
-            < self.planes[output, self.inputs + 2]
-        )
+        cdef const Levels* levels
+        cdef bint sloped = False
+        if self.has_baseline:
+            levels = <const Levels*>&self.levels[output, 0]
+            sloped = levels.low < self.baseline(x, output) < levels.high
         for j in range(self.inputs):
-            gradient[j] = self.planes[output, j] if sloped else 0
+            gradient[j] = self.gains[output, j] if sloped else 0
             for i in range(self.width if self.mixed else 0):
                 gradient[j] = finite(gradient[j] + self.matrices[metric, i, j] * slopes[i])
             if not self.mixed:

@@ -65,7 +65,7 @@ cdef struct Goal:
     double weight
     double base
     double slope
-    double run  # 1 / slope
+    double inverse_slope
     double limit
     double tolerance  # the tree skips what could gain no more than this
     Py_ssize_t column  # which labels
@@ -92,7 +92,7 @@ cdef struct Search:
     double boost  # the tree multiplies slopes by this; above 1, it skips what merely ties
     bint moderate  # neither the point nor a sample has a coordinate beyond MODERATE
     bint tied  # equal keys were met, so that boxes are worth judging by the total order
-    const double* hidden  # the first and last of the rows to do without, or NULL
+    const double* held_out  # the first and last of the rows to do without, or NULL
     const double* home  # the leaf that the scan began with
     double* frames  # the tree search's path, and its place
     Py_ssize_t level, index

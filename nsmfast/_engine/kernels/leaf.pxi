@@ -33,12 +33,12 @@ cdef bint costly_distances(
     return True
 
 
-cdef inline vec unless_hidden(
+cdef inline vec unless_held_out(
     const Metric* metric, const Search* search, const double* first, vec distances
 ) noexcept nogil:
     cdef vec rows = v_load(first + (metric.inputs + metric.outputs) * LEAF)
     cdef vec outside = v_max(
-        v_sub(v_all(search.hidden[0]), rows), v_sub(rows, v_all(search.hidden[1]))
+        v_sub(v_all(search.held_out[0]), rows), v_sub(rows, v_all(search.held_out[1]))
     )
     return v_pick(outside, v_all(0), v_all(NAN), distances)
 
@@ -102,9 +102,9 @@ cdef inline void visit_leaf(
         leaf_sums(policy, metric, search.point, leaf, distances)
         for v in range(VECTORS):
             distances[v] = rooted(policy, distances[v])
-    if search.hidden != NULL:
+    if search.held_out != NULL:
         for v in range(VECTORS):
-            distances[v] = unless_hidden(metric, search, leaf + v * LANES, distances[v])
+            distances[v] = unless_held_out(metric, search, leaf + v * LANES, distances[v])
     for g in range(goals):
         goal = search.goals + g
         least = leaf_keys(goal, leaf + (metric.inputs + goal.column) * LEAF, distances, keys)

@@ -12,7 +12,7 @@ cdef inline void set_gates(const Metric* metric, Search* search, Py_ssize_t goal
             goal.gate = -INFINITY
         elif goal.limit > -INFINITY:
             goal.gate += 4 * DBL_EPSILON * (fabs(goal.limit) + fabs(goal.base)) + TINY
-        goal.reach = goal.run * scale
+        goal.reach = goal.inverse_slope * scale
     search.radius = max(search.goals[0].limit, 1 / MODERATE) * scale
     if metric.exponent != 1:
         undo_exponent(metric.exponent, metric.blur, search)
@@ -25,7 +25,7 @@ cdef void undo_exponent(double exponent, double blur, Search* search) noexcept n
     cdef double scale, furthest = max(search.goals[0].limit, 1 / MODERATE)
     for g in range(1, search.goal_count):
         goal = search.goals + g
-        furthest = max(furthest, (goal.gate + goal.label_scale) * goal.run)
+        furthest = max(furthest, (goal.gate + goal.label_scale) * goal.inverse_slope)
     scale = max(pow(furthest * (1 + blur), 1 / exponent - 1), 1 / MODERATE) * (1 + blur / exponent)
     search.radius *= scale
     for g in range(1, search.goal_count):

@@ -13,7 +13,7 @@ cdef class Batch(Job):
         pass
 
     cdef int search(
-        self, const double[:, ::1] points, Py_ssize_t shares, int threads, report
+        self, const double[:, ::1] points, Py_ssize_t shares, int threads, on_progress
     ) except -1:
         """With several shares, each point is scanned for once in each share of the samples."""
         cdef int count = points.shape[0]
@@ -25,9 +25,9 @@ cdef class Batch(Job):
         else:
             self.order = np.arange(count, dtype=np.intc)
         self.tile = tile_size(&self.plan, count * shares, threads)
-        return self.run(
+        return self.execute(
             groups_of(self.tile, count) * shares, scratch_size(&self.plan, self.tile, self.tile),
-            threads, report,
+            threads, on_progress,
         )
 
     cdef void perform(self, Py_ssize_t task, char* scratch) noexcept nogil:

@@ -4,7 +4,7 @@ cdef double POLL_SECONDS = 0.05
 
 
 cdef class Job:
-    cdef object report
+    cdef object on_progress
     cdef object error
     cdef bint stopped
     cdef double next_poll
@@ -15,8 +15,8 @@ cdef class Job:
     cdef void poll(self, double done) noexcept with gil:
         try:
             PyErr_CheckSignals()
-            if self.report is not None:
-                self.report(done)
+            if self.on_progress is not None:
+                self.on_progress(done)
         except BaseException as error:
             self.error = error
             self.stopped = True
@@ -31,15 +31,17 @@ cdef class Job:
             self.poll(<double>task / tasks)
             self.next_poll = omp_get_wtime() + POLL_SECONDS
 
-    cdef int run(self, Py_ssize_t tasks, size_t scratch_size, int threads, report) except -1:
-        """Perform the tasks without the GIL, call report(share done) at times, obey Ctrl-C."""
+    cdef int execute(
+        self, Py_ssize_t tasks, size_t scratch_size, int threads, on_progress
+    ) except -1:
+        """Perform the tasks without the GIL, telling the share that is done and obeying Ctrl-C."""
         cdef Py_ssize_t task
         threads = max(1, min(threads, tasks))
         scratch_size = whole_lines(scratch_size)
         cdef char* memory = <char*>allocate(threads * scratch_size + 64)
         cdef char* scratch = <char*>whole_lines(<size_t>memory)
         memset(scratch, 0, threads * scratch_size)
-        self.report = report
+        self.on_progress = on_progress
         self.next_poll = omp_get_wtime() + POLL_SECONDS
         with nogil:
             if threads == 1:  # OpenMP costs microseconds to enter, and hangs after a fork

@@ -19,8 +19,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nsmfast._base.arrays import Floats
-from nsmfast._model.lipschitz import smallest_noise
-from nsmfast._model.nsm import NSM
+from nsmfast._model import NSM, parts_of, smallest_noise
 from nsmfast.export.c._tables import Frame
 
 U = 1.01 * 2.0**-24  # with room for terms of second order, and for float64's own rounding
@@ -39,9 +38,10 @@ class Allowance:
     @classmethod
     def of(cls, model: NSM, frame: Frame) -> "Allowance":
         """Derive the allowance, or refuse a model that float32 cannot resolve."""
-        samples, settings = model._samples, model._settings
-        noise, magnitudes = settings.bound_noise, samples.magnitudes.sum(axis=0)
-        gains, offsets = samples.geometry.gains, np.abs(samples.geometry.at_origin)
+        samples, settings = parts_of(model).samples, parts_of(model).settings
+        noise, magnitudes = settings.bound_noise, samples.magnitudes
+        gains = np.array([b.gains for b in samples.geometry.output_baselines])
+        offsets = np.abs([b.at_origin for b in samples.geometry.output_baselines])
         numbers = (model.X, model.origin, frame.matrices, gains, offsets, magnitudes, noise)
         if max(np.abs(each).max() for each in numbers) > LARGEST:
             raise _refusal(f"they, or the factors that scale them, pass {LARGEST:g}")
@@ -56,7 +56,7 @@ class Allowance:
         return allowance
 
     def _require_resolved(self, model: NSM, frame: Frame) -> None:
-        samples, geometry = model._samples, model._samples.geometry
+        samples, geometry = parts_of(model).samples, parts_of(model).geometry
         furthest = np.r_[np.abs(model.X - model.origin).max(axis=0), 1]
         for output, spread in enumerate(np.ptp(model.y.reshape(samples.size, -1), axis=0)):
             metric, unseen = geometry.metric_of(output), RESOLUTION * spread
@@ -69,7 +69,7 @@ class Allowance:
                 points, rows = np.unique(points, return_index=True, axis=0)
                 labels = samples.residuals[rows, output]
                 needed = smallest_noise(points, labels, unseen / blur, p=model.p, progress=False)
-                if needed > model._settings.noise[output] + unseen:
+                if needed > parts_of(model).settings.noise[output] + unseen:
                     raise _refusal("samples with different labels are only a few roundings apart")
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nsmfast._base.arrays import Floats
-from nsmfast._model.nsm import NSM
+from nsmfast._model import NSM, parts_of
 
 LEAF = 12  # the most samples in a leaf
 
@@ -27,7 +27,7 @@ class Frame:
     @classmethod
     def of(cls, model: NSM, always_centred: bool) -> "Frame":
         """Return the frame of a model. Python centres only what it weights, and ties show that."""
-        geometry, settings = model._samples.geometry, model._settings
+        geometry, settings = parts_of(model).geometry, parts_of(model).settings
         metrics = range(len(geometry.columns))
         points = np.array([geometry.coordinates(model.X, metric) for metric in metrics])
         if geometry.weights is None and always_centred:

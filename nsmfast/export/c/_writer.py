@@ -16,8 +16,7 @@ from nsmfast._base.arguments import as_choice, as_identifier
 from nsmfast._base.arrays import Floats
 from nsmfast._base.files import write_files
 from nsmfast._base.tables import Names
-from nsmfast._model.nsm import NSM
-from nsmfast._model.unwrapping import plain_model
+from nsmfast._model import NSM, parts_of, plain_model
 from nsmfast.export.c._rounding import Allowance
 from nsmfast.export.c._tables import Frame, arranged, tree_depth
 
@@ -168,7 +167,11 @@ def to_c(
 def _tables(
     model: NSM, frame: Frame, real: Real, depth: int, allowance: Allowance | None
 ) -> dict[str, Floats]:
-    samples, settings, geometry = model._samples, model._settings, model._samples.geometry
+    samples, settings, geometry = (
+        parts_of(model).samples,
+        parts_of(model).settings,
+        parts_of(model).geometry,
+    )
     arrangements = [
         arranged(points, samples.residuals[:, columns], depth)
         for points, columns in zip(frame.points, geometry.columns, strict=True)
@@ -178,7 +181,7 @@ def _tables(
     with np.errstate(divide="ignore", over="ignore"):
         cones = np.c_[slopes, 1 / slopes]
     limits = [real.rounded(end, way) for end in settings.limits.T for way in (-np.inf, np.inf)]
-    noise, magnitudes = settings.bound_noise, samples.magnitudes.sum(axis=0)
+    noise, magnitudes = settings.bound_noise, samples.magnitudes
     if model.check:  # then whatever crosses the bounds is rounding
         magnitudes = magnitudes + np.inf
     weights = np.vstack(list(frame.matrices)) if frame.mixed else np.diag(frame.matrices[0])[None]
@@ -191,7 +194,9 @@ def _tables(
         "nodes": np.vstack([nodes for _, nodes in arrangements]),
     }
     if model.baseline is not None:
-        tables["planes"] = geometry.planes
+        tables["planes"] = np.array(
+            [[*b.gains, b.at_origin, b.low, b.high] for b in geometry.output_baselines]
+        )
     if allowance is not None:
         tables["position_errors"] = real.rounded(allowance.position, np.inf)
         tables["value_errors"] = real.rounded(allowance.value, np.inf)
@@ -202,7 +207,7 @@ def _macros(
     model: NSM, frame: Frame, real: Real, depth: int, tables: dict[str, Floats]
 ) -> dict[str, Any]:
     metrics, size, width = frame.points.shape
-    outputs = model._samples.geometry.outputs
+    outputs = parts_of(model).geometry.outputs
     # Beyond 1e30 the norm is the maximum, to the last digit.
     norm = 1 if width == 1 else {1.0: 1, 2.0: 2}.get(model.p, 3 if model.p < 1e30 else 4)
     # A distance's relative error: the sum, and a few of pow's roundings, whose exponents are
@@ -249,7 +254,7 @@ def _definitions(macros: dict[str, Any], tables: dict[str, Floats], real: Real) 
 
 def _declarations(model: NSM, frame: Frame, real: Real) -> str:
     """Return the header's sizes. No input up to the largest can make anything overflow."""
-    gains = np.abs(model._samples.geometry.gains).sum(axis=1).max()
+    gains = np.abs([b.gains for b in parts_of(model).geometry.output_baselines]).sum(axis=1).max()
     stretch = max(
         np.abs(frame.matrices).sum(axis=(1, 2)).max() / real.furthest, gains / real.beyond
     )
@@ -261,7 +266,7 @@ def _declarations(model: NSM, frame: Frame, real: Real) -> str:
             f"typedef {real.name} nsm_real;",
             "",
             f"#define NSM_INPUTS {len(model.origin)}",
-            f"#define NSM_OUTPUTS {model._samples.geometry.outputs}",
+            f"#define NSM_OUTPUTS {parts_of(model).geometry.outputs}",
             f"#define NSM_LARGEST_INPUT {largest:.1e}{real.suffix}",
         ]
     )

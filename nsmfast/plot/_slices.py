@@ -1,42 +1,18 @@
-"""Axes, colours, names and slices."""
+"""A model on a line or a plane through its inputs."""
 
 from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
 
-from nsmfast._base.arguments import as_count, as_domain
+from nsmfast._base.arguments import as_domain
 from nsmfast._base.arrays import Floats, as_finite
-from nsmfast._base.extras import optional
+from nsmfast._base.canvas import label, position
 from nsmfast._base.tables import Names, match_columns
-from nsmfast._model.nsm import NSM
+from nsmfast._model import NSM
 
-# Okabe and Ito's colours, which the colour-blind can tell apart.
-BLUE, SKY, VERMILION = "#0072B2", "#56B4E9", "#D55E00"
+MOST_NAMED = 4  # held inputs in a title
 NEAR = 0.05  # a sample is drawn when each held input is within this share of its range
-
-
-def axes(ax: Any) -> Any:
-    """Return the given Axes, or those of a new figure."""
-    if ax is not None:
-        return ax
-    return optional("matplotlib.pyplot").subplots(figsize=(5.2, 3.9), layout="constrained")[1]
-
-
-def position(argument: str, key: Hashable, names: Names | None, count: int) -> int:
-    """Return the column that a name or a number stands for."""
-    if names and key in names:
-        return names.index(key)
-    if isinstance(key, str):
-        raise ValueError(f"{argument} is {key!r}, but the columns are {names or 'unnamed'}")
-    return as_count(argument, key, 0, count - 1)
-
-
-def label(symbol: str, at: int, names: Names | None, count: int) -> str:
-    """Return a column's name, or a symbol numbered from 1."""
-    if names:
-        return str(names[at]).replace("$", r"\$")
-    return f"${symbol}$" if count == 1 else f"${symbol}_{{{at + 1}}}$"
 
 
 class Slice:
@@ -69,9 +45,10 @@ class Slice:
             raise ValueError(f"at must be one point, ({inputs},), but has shape {held.shape}")
         others = [j for j in range(inputs) if j not in self.along]
         self.title = ", ".join(
-            f"{label('x', j, names, inputs)} = {held[j]:.3g}" for j in others[:4]
+            f"{label('x', j, names, inputs)} = {held[j]:.3g}" for j in others[:MOST_NAMED]
         )
-        self.title += ", …" * (len(others) > 4)
+        if len(others) > MOST_NAMED:
+            self.title += ", …"
         self.near = (np.abs(X - held) <= NEAR * np.ptp(X, axis=0))[:, others].all(axis=1)
         self.ticks = [np.linspace(low, high, side) for low, high in self.box]
         self.points = np.tile(held, (*[side] * len(along), 1))

@@ -4,19 +4,8 @@ cdef enum:
     NODES_PER_TASK = 16
 
 
-cdef inline void widen_range(
-    const double* values, Py_ssize_t count, double* least, double* greatest
-) noexcept nogil:
-    """NaN, which marks what is spare, is passed over."""
-    cdef double low = least[0], high = greatest[0]
-    cdef Py_ssize_t at
-    for at in range(count):
-        low, high = min(low, values[at]), max(high, values[at])
-    least[0], greatest[0] = low, high
-
-
 cdef class Packed:
-    """An immutable run of samples with its tree. It does not depend on L or the noise."""
+    """An immutable segment of the samples with its tree. It does not depend on L or the noise."""
 
     cdef Metric metric
     cdef Segment segment
@@ -25,7 +14,7 @@ cdef class Packed:
 
     def __init__(
         self, const double[:, ::1] points, const double[:, ::1] labels, Py_ssize_t first_row,
-        double p, double exponent, int threads, report,
+        double p, double exponent, int threads, on_progress,
     ):
         cdef Py_ssize_t at
         cdef int level
@@ -48,13 +37,13 @@ cdef class Packed:
         packer.packed, packer.labels, packer.first_row = self, labels, first_row
         packer.dual = make_metric(points.shape[1], 0, 1 + 1 / (p - 1), 1)
         packer.order = Splitter()
-        packer.order.sort(points, threads, part_of(report, 0, 4, 5))
+        packer.order.sort(points, threads, part_of(on_progress, 0, 4, 5))
         for level in range(self.segment.height):
             packer.level, packer.nodes = level, counts[level]
-            packer.run(
+            packer.execute(
                 groups_of(NODES_PER_TASK, counts[level]) if level == 0 else counts[level] * LANES,
                 points.shape[1] * sizeof(double), threads,
-                part_of(report, 4 * len(counts) + level, 1, 5 * len(counts)),
+                part_of(on_progress, 4 * len(counts) + level, 1, 5 * len(counts)),
             )
         self.leaves.flags.writeable = self.nodes.flags.writeable = False
 

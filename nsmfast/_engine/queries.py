@@ -1,0 +1,187 @@
+"""The questions that the core answers about one model."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nsmfast._base.arrays import Floats
+from nsmfast._base.progress import OnProgress, part_of
+from nsmfast._engine import _core
+from nsmfast._engine.finish import WINNER_FIELDS, Finish, Winners
+from nsmfast._engine.index import Index
+from nsmfast._engine.machine import threads_for
+from nsmfast._engine.result import Result
+
+Rows = NDArray[np.int64]
+
+
+class Engine:
+    """An index with a model's constants. Points are C-ordered float64 arrays, (queries, d).
+
+    Parameters
+    ----------
+    index, finish
+    method : {"auto", "scan", "tree"}
+    output_shape : tuple
+        Of one answer: () or (k,).
+    tolerance : float
+        How much wider than the exact ones the bounds may be.
+    like : Engine, optional
+        One whose searches cost about the same, which spares trial searches.
+
+    Attributes
+    ----------
+    point : PointCalls
+        Answers one clean point at the least cost.
+    query_time : float
+        The expected nanoseconds for each query of a batch.
+    """
+
+    def __init__(
+        self,
+        index: Index,
+        finish: Finish,
+        method: str,
+        output_shape: tuple[int, ...],
+        tolerance: float = 0,
+        like: "Engine | None" = None,
+    ) -> None:
+        self._index, self._space, self.finish = index, index.space, finish
+        self._method, self._output_shape, self.tolerance = method, output_shape, tolerance
+        self.evaluator: _core.Evaluator = _core.Evaluator(
+            index.by_metric,
+            index.space.transform,
+            finish.compiled(),
+            not output_shape,
+            index.space.largest,
+            method,
+            tolerance,
+            like.evaluator if like else None,
+        )
+        self.point, self.query_time = _core.PointCalls(self.evaluator), self.evaluator.batch_time
+        self._approximate: Engine | None = None
+
+    def within(self, tolerance: float) -> "Engine":
+        """Return an engine with a tolerance. The last one is kept, as a loop asks for it again."""
+        engine = self._approximate
+        if engine is None or engine.tolerance != tolerance:
+            engine = Engine(self._index, self.finish, self._method, self._output_shape, tolerance)
+            self._approximate = engine
+        return engine
+
+    def _each_metric(
+        self, on_progress: OnProgress | None
+    ) -> Iterator[tuple[int, OnProgress | None]]:
+        for metric in range(self._space.metrics):
+            yield metric, part_of(on_progress, metric, 1, self._space.metrics)
+
+    def evaluate(self, points: Floats, held_out: NDArray[Any] | None = None) -> Result:
+        """Return everything about each point.
+
+        `held_out` is (queries, 2): the first and the last of the rows that each does without.
+        """
+        shape = (len(points), *self._output_shape)
+        fields: list[Any] = [np.empty(shape, kind) for kind in _core.FIELD_TYPES]
+        if held_out is not None:
+            held_out = np.ascontiguousarray(held_out, np.float64)
+        threads = threads_for(None, len(points) * self.query_time)
+        self.fill(np.ascontiguousarray(points), fields, threads, None, held_out)
+        return Result(*fields)
+
+    def fill(
+        self,
+        points: Floats,
+        fields: Sequence[NDArray[Any]],
+        threads: int,
+        on_progress: OnProgress | None,
+        held_out: Floats | None = None,
+    ) -> None:
+        """Write the first fields of the result, as many as there are arrays."""
+        if held_out is None and self.evaluator.shares(len(points), threads) > 1:
+            found = self.winners(points, threads, on_progress)
+            self.evaluator.finisher.fill(found.table, found.baselines, found.in_domain, fields)
+            return
+        for metric, part in self._each_metric(on_progress):
+            job = _core.Answering(self.evaluator, metric, points, fields, held_out)
+            job.fill(self._space.coordinates(points, metric), threads, part)
+
+    @property
+    def winners_shape(self) -> tuple[int, int, int]:
+        """The shape of one query's winners."""
+        return self._space.metrics, self.evaluator.finisher.goal_count, len(WINNER_FIELDS)
+
+    def winners(self, points: Floats, threads: int, on_progress: OnProgress | None) -> Winners:
+        """Search, and stop before the finish."""
+        shares = self.evaluator.shares(len(points), threads)
+        found = np.empty((shares, len(points), *self.winners_shape))
+        for metric, part in self._each_metric(on_progress):
+            job = _core.Gathering(self.evaluator, metric, found)
+            job.fill(self._space.coordinates(points, metric), threads, part)
+        for others in found[1:]:
+            _core.keep_first(found[0], others)
+        return Winners(found[0], self._space.baselines(points), self.are_in_domain(points))
+
+    def are_in_domain(self, points: Floats) -> NDArray[np.bool_]:
+        """Return whether the bounds claim anything at each point."""
+        return self.evaluator.finisher.are_in_domain(points)
+
+    def fill_gradients(
+        self,
+        points: Floats,
+        X: Floats,
+        gradients: Floats,
+        threads: int,
+        on_progress: OnProgress | None,
+    ) -> None:
+        """Write the prediction's gradients, (queries, k, d). `X` holds the samples' inputs."""
+        for metric, part in self._each_metric(on_progress):
+            _core.Gradients(self.evaluator, metric, X).fill(points, gradients, threads, part)
+
+    def fill_neighbours(
+        self,
+        points: Floats,
+        metric: int,
+        distances: Floats,
+        rows: Rows,
+        threads: int,
+        on_progress: OnProgress | None,
+    ) -> None:
+        """Write the distances and the rows of the nearest samples, (queries, count)."""
+        _core.Neighbours(self.evaluator, metric).fill(points, distances, rows, threads, on_progress)
+
+    def fill_thresholds(
+        self,
+        points: Floats,
+        residuals: Floats,
+        thresholds: Floats,
+        threads: int,
+        on_progress: OnProgress | None,
+    ) -> None:
+        """Write the L from which each point is on a plateau, (queries, k), given the residuals."""
+        distances, rows = np.empty((len(points), 1)), np.empty((len(points), 1), np.int64)
+        for metric, columns in enumerate(self._space.columns):
+            self.fill_neighbours(points, metric, distances, rows, threads, None)
+            for column, output in enumerate(range(columns.start, columns.stop)):
+                nearest = np.c_[distances, residuals[rows, output]]
+                part = part_of(on_progress, output, 1, self._space.outputs)
+                job = _core.Thresholds(self.evaluator, metric, column)
+                job.fill(points, nearest, thresholds[:, output], threads, part)
+
+    def free_run(
+        self,
+        series: Floats,
+        taps: Rows,
+        start: int,
+        held_out: Any = None,
+        on_progress: OnProgress | None = None,
+    ) -> int:
+        """Predict the outputs, which are the first columns of a series, in place from `start` on.
+
+        Each tap is the lag and the column of one input. `held_out` is the first and the last of the
+        rows to do without. Returns the step reached: short of the end if the run diverged.
+        """
+        if held_out is not None:
+            held_out = np.array(held_out, np.float64)
+        return _core.FreeRun(self.evaluator, series, taps, held_out).fill(start, on_progress)

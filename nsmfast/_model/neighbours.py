@@ -1,0 +1,54 @@
+"""The k nearest samples, and the regressor that averages them."""
+
+from typing import Any
+
+import numpy as np
+
+from nsmfast._base.arguments import as_count
+from nsmfast._base.arrays import Floats
+from nsmfast._base.progress import OnProgress
+from nsmfast._model.parts import Parts
+from nsmfast._model.queries import answer_queries
+
+NEIGHBOUR_TIME = 100  # nanoseconds that each further neighbour costs
+
+
+def nearest_samples(
+    parts: Parts, Q: Any, k: int, threads: int | None, progress: bool | None
+) -> tuple[Any, Any]:
+    """Return distances and rows, (..., k)."""
+    k, geometry = as_count("k", k, 1, parts.samples.size), parts.geometry
+    if any((geometry.matrix(m) != geometry.matrix(0)).any() for m in range(1, geometry.metrics)):
+        raise ValueError(
+            "neighbors needs one metric, but this model has weights for each output; "
+            "build a model of one output with its own weights"
+        )
+
+    def fill(points: Floats, arrays: Any, threads: int, on_progress: OnProgress | None) -> None:
+        distances, rows = arrays
+        parts.engine.fill_neighbours(points, 0, distances, rows, threads, on_progress)
+
+    columns = [((k,), np.float64), ((k,), np.int64)]
+    time = parts.engine.query_time + k * NEIGHBOUR_TIME
+    distances, rows = answer_queries(parts.samples, Q, fill, columns, time, threads, progress)
+    return distances, rows
+
+
+def mean_of_nearest(
+    parts: Parts, Q: Any, k: int, threads: int | None, progress: bool | None
+) -> Any:
+    """Return the mean label of the k nearest samples, each output in its own metric."""
+    samples = parts.samples
+    k, labels = as_count("k", k, 1, samples.size), samples.y.reshape(samples.size, -1)
+
+    def fill(points: Floats, arrays: Any, threads: int, on_progress: OnProgress | None) -> None:
+        means = arrays[0].reshape(len(points), -1)
+        distances, rows = np.empty((len(points), k)), np.empty((len(points), k), np.int64)
+        for metric, columns in enumerate(samples.geometry.columns):
+            parts.engine.fill_neighbours(points, metric, distances, rows, threads, on_progress)
+            for output in range(columns.start, columns.stop):
+                means[:, output] = labels[rows, output].mean(axis=1)
+
+    columns = [(samples.output_shape, np.float64)]
+    time = parts.engine.query_time + k * NEIGHBOUR_TIME
+    return answer_queries(samples, Q, fill, columns, time, threads, progress, width=k)[0]

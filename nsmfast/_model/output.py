@@ -1,0 +1,72 @@
+"""One output of a model."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from nsmfast._base.arrays import Floats
+from nsmfast._engine import Rule
+from nsmfast._model.baseline import Baseline
+from nsmfast._model.cones import Rounding, rise_over
+from nsmfast._model.samples import Samples
+
+
+@dataclass(frozen=True)
+class Output:
+    """A view of one output: its metric, residuals, constants, baseline and rounding allowance."""
+
+    samples: Samples
+    number: int
+    rule: Rule
+
+    @property
+    def metric(self) -> int:
+        """Which of the model's metrics it is measured in."""
+        return self.samples.geometry.metric_of(self.number)
+
+    @property
+    def matrix(self) -> Floats:
+        """Its weights, (r, d)."""
+        return self.samples.geometry.matrix(self.metric)
+
+    @property
+    def points(self) -> Floats:
+        """The samples in its coordinates, (N, r)."""
+        return self.samples.geometry.coordinates(self.samples.X, self.metric)
+
+    @property
+    def residuals(self) -> Floats:
+        """The labels less the baseline, (N,)."""
+        return self.samples.residuals[:, self.number]
+
+    @property
+    def baseline(self) -> Baseline:
+        """Its baseline."""
+        return self.samples.geometry.output_baselines[self.number]
+
+    @property
+    def rounding(self) -> Rounding:
+        """What a proof about it must allow for."""
+        return Rounding(float(self.samples.magnitudes[self.number]))
+
+    @property
+    def is_limited(self) -> bool:
+        """Whether it has a limit."""
+        return bool(np.isfinite([self.rule.low, self.rule.high]).any())
+
+    def of(self, values: Any) -> Any:
+        """Return its column of an answer to a list of queries."""
+        return values.reshape(len(values), -1)[:, self.number]
+
+    def cone_above(self, labels: Floats, distances: Floats) -> Floats:
+        """Return what the residual's ceiling cannot pass, this far from samples with these labels.
+
+        For the floor, negate the labels and the result.
+        """
+        rise = rise_over(self.rule.bound_lipschitz, distances)
+        return self.rounding.above(rise + self.rule.bound_noise, labels)
+
+    def finished(self, residuals: Floats, baselines: Floats) -> Floats:
+        """Return values of the residual as the model gives them: with baseline and limits."""
+        return np.clip(baselines + residuals, self.rule.low, self.rule.high)

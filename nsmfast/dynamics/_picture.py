@@ -1,0 +1,43 @@
+"""Draws a record, for `NARX.plot`."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+
+from nsmfast._base.canvas import BLUE, SKY, VERMILION, axes, label, position
+from nsmfast.dynamics._lags import Lags
+
+
+def draw_record(model: Any, lags: Lags, u: Any, y: Any, output: Hashable, ax: Any) -> Any:
+    """Draw a record beside a NARX's one-step prediction, its band, and its free run."""
+    at = position("output", output, lags.output_names, lags.outputs)
+    inputs, outputs = lags.signals(u, y)
+    curves = (
+        outputs,
+        model.predict(inputs, outputs),
+        *model.bounds(inputs, outputs, measurement=True),
+        model.simulate(inputs, outputs[: lags.depth]),
+    )
+    measured, one_step, floor, ceiling, free = (np.reshape(c, outputs.shape)[:, at] for c in curves)
+    steps, ax = np.arange(len(measured)), axes(ax)
+    ax.fill_between(
+        steps, floor, ceiling, color=SKY, alpha=0.35, linewidth=0, label="one-step band"
+    )
+    ax.plot(steps, measured, ".", color="black", markersize=2.5, label="measured", zorder=3)
+    ax.plot(steps, one_step, color=BLUE, linewidth=1, label="one step")
+    ax.plot(steps, free, "--", color=VERMILION, linewidth=1.2, label="free run")
+    ax.set(
+        xlabel="step",
+        ylabel=label("y", at, lags.output_names, lags.outputs),
+        xlim=(0, len(steps) - 1),
+    )
+    ax.legend(
+        fontsize="small",
+        ncols=4,
+        loc="lower center",
+        bbox_to_anchor=(0.5, 1),
+        frameon=False,
+        columnspacing=1,
+    )
+    return ax
