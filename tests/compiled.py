@@ -12,6 +12,11 @@ from nsmfast.export import to_c
 
 STRICT = ["-Wall", "-Wextra", "-pedantic", "-Werror", "-Wshadow", "-Wdouble-promotion"]
 STRICT += ["-Wconversion", "-O2"]
+# What each compiler needs to assume that no number is infinite or NaN.
+FINITE_MATH = {
+    "gcc": ["-ffinite-math-only"],
+    "clang": ["-fno-honor-infinities", "-fno-honor-nans"],
+}
 
 
 def run(program, *arguments):

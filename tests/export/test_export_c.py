@@ -1,15 +1,19 @@
 """The exported C, compiled for this machine."""
 
 import re
+import shutil
+import subprocess
 
 import numpy as np
 import pandas as pd
 import pytest
-from compiled import STRICT, Compiled, run
+from compiled import FINITE_MATH, STRICT, Compiled, run
 from oracle import awkward_case, dressed_case, formulas, sines
 
 from nsmfast import NARX, NSM, fit
 from nsmfast.export import to_c
+
+HEADERS = ["float", "math", "stdint"]
 
 
 def answers(model, Q):
@@ -55,8 +59,7 @@ def test_awkward_data_agree_or_are_refused(seed, tmp_path):
         assert "float32 cannot resolve" in str(error)
         return
     _, lower, upper = single(Q)
-    apart = result.floor < result.prediction, result.prediction < result.ceiling
-    assert (lower <= result.floor)[apart[0]].all() and (result.ceiling <= upper)[apart[1]].all()
+    assert (lower <= result.floor).all() and (result.ceiling <= upper).all()
 
 
 @pytest.mark.parametrize("method", ["scan", "tree"])
@@ -112,12 +115,15 @@ def test_float32_refuses_what_it_cannot_resolve(X, y, lipschitz, cause, tmp_path
     np.testing.assert_allclose(Compiled(model, tmp_path)(Q), answers(model, Q), 1e-14)
 
 
+@pytest.mark.parametrize("finite", [False, True])
+@pytest.mark.parametrize("compiler", FINITE_MATH)
 @pytest.mark.parametrize("dtype", ["float64", "float32"])
-def test_bad_inputs_null_outputs_and_results_in_place(dtype, tmp_path):
+def test_bad_inputs_null_outputs_and_results_in_place(dtype, compiler, finite, tmp_path):
     model = NSM([[0, 0], [4, 1]], [[0, 1], [2, 0]], 1, weights=[1, 0], baseline="affine")
-    function = Compiled(model, tmp_path, dtype).function
+    flags = FINITE_MATH[compiler] if finite else []
+    function = Compiled(model, tmp_path, dtype, compiler, flags).function
     out = np.full(2, 7, dtype)
-    for bad in (np.nan, np.inf, -np.inf, np.finfo(dtype).max):
+    for bad in (np.nan, -np.nan, np.inf, -np.inf, np.finfo(dtype).max):
         x = np.array([0, bad], dtype)
         assert function(x.ctypes.data, *[out.ctypes.data] * 3) != 0 and (out == 7).all()
     x = np.array([1, 3], dtype)
@@ -142,7 +148,7 @@ def test_two_models_link_into_one_cpp_program(tmp_path, random):
             for kind, symbol in symbols
             if kind != "U"
         )
-        assert re.findall("#include <(.*)>", export.source.read_text()) == ["math.h"]
+        assert re.findall(r"#include <(.*)\.h>", export.source.read_text()) == HEADERS
     (tmp_path / "main.cpp").write_text(
         '#include "law.h"\n#include "Plant_2.h"\n'
         "int main() { law_real x[LAW_INPUTS] = {1, 2}; Plant_2_real at = 1.5, y;\n"
@@ -153,7 +159,7 @@ def test_two_models_link_into_one_cpp_program(tmp_path, random):
     run(tmp_path / "main")
 
 
-@pytest.mark.parametrize("name", ["", "two words", 'a"', "a*/", "9a", "../up", "a\n", "math", 3])
+@pytest.mark.parametrize("name", ["", "two words", 'a"', "a*/", "9a", "../up", "a\n", *HEADERS, 3])
 def test_a_bad_name_is_refused(name, tmp_path):
     with pytest.raises(ValueError, match="name must"):
         to_c(NSM([0], [0], 1), tmp_path, name)
@@ -179,6 +185,43 @@ def test_ties_fall_as_in_python(settings, lipschitz, tmp_path):
     X = np.arange(1, 30) / 10
     model, Q = NSM(X, np.arange(29) % 2, lipschitz, **settings), (X[1:] + X[:-1]) / 2
     np.testing.assert_allclose(Compiled(model, tmp_path)(Q)[0], model(Q), atol=1e-12)
+
+
+@pytest.mark.parametrize("lipschitz", [1, 30, 1e3, 1e5, np.inf])
+@pytest.mark.parametrize("X", [[0, 100, 200], [0.3, 100.1, 200.7]])
+def test_with_a_shrink_float32_agrees_or_is_refused(X, lipschitz, tmp_path):
+    model = NSM(X, [0, 1, 0], lipschitz, shrink=0.5)
+    if lipschitz > 30:
+        with pytest.raises(ValueError, match="shrink=1"):
+            to_c(model, tmp_path, dtype="float32")
+        return
+    Q = np.add.outer(X, [0, 1e-4, 0.01, 3]).ravel()
+    np.testing.assert_allclose(Compiled(model, tmp_path, "float32")(Q)[0], model(Q), atol=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_a_falsified_model_agrees_and_is_enclosed(seed, tmp_path):
+    model, Q = dressed_case(seed, queries=300)
+    factor, margin = [0.03, 0.2, 0.6][seed % 3], [1.5, 4][seed % 2]
+    model = model.replace(lipschitz=factor * model.lipschitz, margin=margin, check=False)
+    Q = np.vstack([Q, model.X])
+    expected = answers(model, Q)
+    np.testing.assert_allclose(Compiled(model, tmp_path)(Q), expected, rtol=1e-11, atol=1e-11)
+    prediction, lower, upper = Compiled(model, tmp_path, "float32")(Q)
+    np.testing.assert_allclose(prediction, expected[0], atol=0.01)
+    for points in (Q, Q.astype(np.float32)):
+        floor, ceiling = model.bounds(points)
+        assert (lower <= floor).all() and (ceiling <= upper).all()
+
+
+def test_a_double_of_32_bits_is_a_compile_error(tmp_path):
+    if not shutil.which("gcc"):
+        pytest.skip("gcc is not installed")
+    narrow = ["gcc", "-fsyntax-only", "-U__DBL_MANT_DIG__", "-D__DBL_MANT_DIG__=24"]
+    model = NSM([0, 1], [0, 1], 1)
+    run(*narrow, to_c(model, tmp_path, dtype="float32").source)
+    done = subprocess.run([*narrow, to_c(model, tmp_path).source], capture_output=True, text=True)
+    assert done.returncode and "again as float32" in done.stderr
 
 
 def test_float32_takes_a_small_exponent(tmp_path):

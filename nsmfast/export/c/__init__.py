@@ -1,1 +1,6 @@
-"""A model as C."""
+"""A model as C: the fixed runtime, with the model's tables in it.
+
+`_writer` leads. A description is scaled into a `_frame`, and its samples are put in a `_tree`.
+`_rounding` says what float32 must allow for, `_tables` gathers the numbers in one of the `_reals`,
+and `_text` spells them.
+"""

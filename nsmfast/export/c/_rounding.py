@@ -19,13 +19,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from nsmfast._base.arrays import Floats
-from nsmfast._model import NSM, parts_of, smallest_noise
-from nsmfast.export.c._tables import Frame
+from nsmfast._model.lipschitz import smallest_noise
+from nsmfast.export._description import Description
+from nsmfast.export.c._frame import Frame
+from nsmfast.export.c._reals import Real
 
 U = 1.01 * 2.0**-24  # with room for terms of second order, and for float64's own rounding
 UNDERFLOW = 2.0**-126  # all that a number can lose to it, even when flushed to zero
 LARGEST = 1e30
 RESOLUTION = 0.01  # the share of the data's range that rounding may hide
+RESCALE = "centre and scale the columns before building the model"
 
 
 @dataclass(frozen=True)
@@ -35,42 +38,45 @@ class Allowance:
     position: Floats  # for each metric
     value: Floats  # for each output
 
-    @classmethod
-    def of(cls, model: NSM, frame: Frame) -> "Allowance":
-        """Derive the allowance, or refuse a model that float32 cannot resolve."""
-        samples, settings = parts_of(model).samples, parts_of(model).settings
-        noise, magnitudes = settings.bound_noise, samples.magnitudes
-        gains = np.array([b.gains for b in samples.geometry.output_baselines])
-        offsets = np.abs([b.at_origin for b in samples.geometry.output_baselines])
-        numbers = (model.X, model.origin, frame.matrices, gains, offsets, magnitudes, noise)
-        if max(np.abs(each).max() for each in numbers) > LARGEST:
-            raise _refusal(f"they, or the factors that scale them, pass {LARGEST:g}")
-        position = _sum_error(frame.matrices, model.origin).sum(axis=1)
-        width = frame.points.shape[2]
-        position[:, -1] += U * np.abs(frame.points).max(axis=1).sum(axis=1)
-        position[:, -1] += width * UNDERFLOW**0.5  # of the squares
-        value = _sum_error(gains, model.origin, more_roundings=3)
-        value[:, -1] += U * (5 * magnitudes + 6 * noise + 4 * offsets) + 16 * UNDERFLOW
-        allowance = cls(position, value)
-        allowance._require_resolved(model, frame)
-        return allowance
 
-    def _require_resolved(self, model: NSM, frame: Frame) -> None:
-        samples, geometry = parts_of(model).samples, parts_of(model).geometry
-        furthest = np.r_[np.abs(model.X - model.origin).max(axis=0), 1]
-        for output, spread in enumerate(np.ptp(model.y.reshape(samples.size, -1), axis=0)):
-            metric, unseen = geometry.metric_of(output), RESOLUTION * spread
-            points, blur = frame.points[metric], self.position[metric] @ furthest
-            if 0 < (extent := np.ptp(points, axis=0).sum()) < blur / RESOLUTION:
-                raise _refusal(f"rounding moves an input by {blur / extent:.2g} of their range")
-            if 0 < unseen < (error := self.value[output] @ furthest):
-                raise _refusal(f"rounding moves a label by {error / spread:.2g} of their range")
-            if 0 < unseen < frame.slopes[1, output] * blur**geometry.exponent:
-                points, rows = np.unique(points, return_index=True, axis=0)
-                labels = samples.residuals[rows, output]
-                needed = smallest_noise(points, labels, unseen / blur, p=model.p, progress=False)
-                if needed > parts_of(model).settings.noise[output] + unseen:
-                    raise _refusal("samples with different labels are only a few roundings apart")
+def blur(model: Description, real: Real) -> float:
+    """Return the relative error of a distance, in either type."""
+    width = model.points.shape[2]
+    roundings = width + 8  # the sum, and the steps before and after it
+    if width > 1 and model.p not in (1, 2, np.inf):
+        roundings += 8  # pow's
+    if model.exponent != 1:
+        roundings += 200  # the exponent is rounded too, which costs the logarithm of the base
+    return roundings * float(np.finfo(real.dtype).eps)
+
+
+def float32_allowance(model: Description, frame: Frame, real: Real) -> Allowance:
+    """Derive the allowance, or refuse a model that float32 cannot resolve."""
+    noise = model.rules.bound_noise
+    _require_in_range(model.X, model.origin, frame.matrices, model.magnitudes, noise)
+    if blur(model, real) > model.exponent:  # undoing the power would magnify it beyond all use
+        raise _refusal(f"exponent={model.exponent:g} is too small", "use a larger one")
+    position = _sum_error(frame.matrices, model.origin).sum(axis=1)
+    position[:, -1] += U * np.abs(frame.points).max(axis=1).sum(axis=1)
+    position[:, -1] += frame.points.shape[2] * UNDERFLOW**0.5  # of the squares
+    value = _baseline_error(model)
+    # The label and the noise are rounded, and so is each sum that they then pass through.
+    value[:, -1] += U * (5 * model.magnitudes + 6 * noise) + 16 * UNDERFLOW
+    allowance = Allowance(position, value)
+    for output in range(model.outputs):
+        _require_resolved(model, frame, allowance, output)
+    return allowance
+
+
+def _baseline_error(model: Description) -> Floats:
+    """Return the baseline's part of the value error, with the three additions that follow it."""
+    baseline = model.baseline
+    if baseline is None:
+        return np.zeros((model.outputs, model.inputs + 1))
+    _require_in_range(baseline.gains, baseline.at_origin)
+    error = _sum_error(baseline.gains, model.origin, more_roundings=3)
+    error[:, -1] += 4 * U * np.abs(baseline.at_origin)
+    return error
 
 
 def _sum_error(factors: Floats, origin: Floats, more_roundings: int = 0) -> Floats:
@@ -82,8 +88,42 @@ def _sum_error(factors: Floats, origin: Floats, more_roundings: int = 0) -> Floa
     return np.concatenate([slopes, constant[..., np.newaxis]], axis=-1)
 
 
-def _refusal(cause: str) -> ValueError:
+def _require_in_range(*arrays: Floats) -> None:
+    if max(np.abs(array).max() for array in arrays) > LARGEST:
+        raise _refusal(f"they, or the factors that scale them, pass {LARGEST:g}")
+
+
+def _require_resolved(model: Description, frame: Frame, allowance: Allowance, output: int) -> None:
+    """Refuse an output whose prediction, among the samples, rounding would visibly change."""
+    metric, residuals = model.metric_of(output), model.residuals[:, output]
+    furthest = np.append(np.abs(model.X - model.origin).max(axis=0), 1)
+    moved, shifted = allowance.position[metric] @ furthest, allowance.value[output] @ furthest
+    extent, spread = np.ptp(frame.points[metric], axis=0).sum(), np.ptp(model.labels[:, output])
+    unseen = RESOLUTION * spread
+    if 0 < extent < moved / RESOLUTION:
+        raise _refusal(f"rounding moves an input by {moved / extent:.2g} of their range")
+    if 0 < unseen < shifted:
+        raise _refusal(f"rounding moves a label by {shifted / spread:.2g} of their range")
+
+    with np.errstate(over="ignore"):
+        rise = frame.bound_slopes[output] * moved**model.exponent
+    if 0 < unseen < rise:
+        points, rows = np.unique(frame.points[metric], return_index=True, axis=0)
+        needed = smallest_noise(points, residuals[rows], unseen / moved, p=model.p, progress=False)
+        if needed > model.rules.noise[output] + unseen:
+            raise _refusal("samples with different labels are only a few roundings apart")
+
+    # Near a sample a bound holds the shrunk prediction back, and so passes its rounding on.
+    largest = np.abs(residuals).max()
+    held_back = (1 - model.rules.shrink[output]) * largest - model.rules.bound_noise[output]
+    if min(rise, held_back) > RESOLUTION * (spread or largest):
+        raise _refusal(
+            "with a shrink and so steep a lipschitz, rounding an input changes the prediction",
+            "use a tighter lipschitz or shrink=1",
+        )
+
+
+def _refusal(cause: str, mend: str = RESCALE) -> ValueError:
     return ValueError(
-        f"float32 cannot resolve these data: {cause}; centre and scale the columns before "
-        'building the model, or export with dtype="float64"'
+        f'float32 cannot resolve these data: {cause}; {mend}, or export with dtype="float64"'
     )

@@ -1,67 +1,166 @@
-"""A model as the tables that runtime/nsm.c reads, still in float64."""
+"""The numbers that runtime/nsm.c reads: its tables, and the constants that shape its code."""
 
-import math
+import warnings
 from dataclasses import dataclass
 
 import numpy as np
 
 from nsmfast._base.arrays import Floats
-from nsmfast._model import NSM, parts_of
+from nsmfast.export._description import Description
+from nsmfast.export.c._frame import Frame
+from nsmfast.export.c._reals import Real
+from nsmfast.export.c._rounding import blur, float32_allowance
+from nsmfast.export.c._tree import build_tree
 
-LEAF = 12  # the most samples in a leaf
+MAXIMUM_NORM_FROM = 1e30  # a norm with a larger p is the maximum, to the last digit
 
 
 @dataclass(frozen=True)
-class Frame:
-    """Where the exported model measures: ``matrices @ (x - origin)``, scaled to about ±1.
+class Layout:
+    """A model in the runtime's terms. Every number is finite, and exact in the chosen type."""
 
-    Squares then stay in range, whatever the units. The scale is a power of two, so it is exact.
-    """
-
-    matrices: Floats  # (metrics, width, d)
-    points: Floats  # (metrics, N, width)
-    slopes: Floats  # (2, k): of the prediction and of the bounds, in this frame
-    centred: bool  # whether distances are taken about the origin
-    mixed: bool  # whether the matrices are more than diagonal
-
-    @classmethod
-    def of(cls, model: NSM, always_centred: bool) -> "Frame":
-        """Return the frame of a model. Python centres only what it weights, and ties show that."""
-        geometry, settings = parts_of(model).geometry, parts_of(model).settings
-        metrics = range(len(geometry.columns))
-        points = np.array([geometry.coordinates(model.X, metric) for metric in metrics])
-        if geometry.weights is None and always_centred:
-            points = points - geometry.origin
-        sizes = np.ldexp(1.0, np.frexp(np.abs(points).max(axis=(1, 2)))[1]).clip(1e-280)
-        stretch = np.resize(sizes, geometry.outputs) ** geometry.exponent
-        with np.errstate(over="ignore"):
-            slopes = stretch * [settings.lipschitz, settings.bound_lipschitz]
-        sizes = sizes.reshape(-1, 1, 1)
-        matrices = np.array([geometry.matrix(metric) for metric in metrics]) / sizes
-        centred = always_centred or geometry.weights is not None
-        return cls(matrices, points / sizes, slopes, centred, np.ndim(model.weights) > 1)
+    tables: dict[str, Floats]  # each is named as in the runtime, and has two axes
+    constants: dict[str, bool | int | float | str]
+    largest_input: float
+    channels: int  # how many pairs of winners one search keeps
 
 
-def tree_depth(size: int) -> int:
-    """Return how often the samples are halved."""
-    return max(1, math.ceil(math.log2(size / LEAF))) if size > 1 else 0
+def lay_out(model: Description, real: Real, depth: int) -> Layout:
+    """Return the layout of a model, or refuse one that the type cannot hold."""
+    frame = Frame.of(model, always_centred=real.widened)
+    metrics, size, width = frame.points.shape
+    slopes = [frame.slopes]
+    if (model.rules.margin != 1).any():
+        slopes.append(frame.bound_slopes)
+    trees = [
+        build_tree(points, model.residuals[:, outputs], depth)
+        for points, outputs in zip(frame.points, model.served, strict=True)
+    ]
+    errors = _errors(model, frame, real)  # first, as it refuses what the others cannot hold
+    largest_input = _largest_input(model, frame, real)
+    tables = {
+        "rules": _rules(model, real),
+        "cones": _cones(model, slopes, real),
+        "origin": model.origin[np.newaxis],
+        "weights": _weights(model, frame),
+        "samples": np.vstack([tree.samples for tree in trees]),
+        "nodes": np.vstack([tree.nodes for tree in trees]),
+        **_baseline(model, real),
+        **_domain(model, real),
+        **errors,
+    }
+    columns = model.outputs // metrics
+    constants: dict[str, bool | int | float | str] = {
+        "SAMPLES": f"{size}L",
+        "WIDTH": width,
+        "COLUMNS": columns,
+        "SLOPES": len(slopes),
+        "DEPTH": depth,
+        "NODES_SIZE": f"{trees[0].nodes.size}L",
+        "NORM": _norm(model.p, width),
+        "P": float(min(model.p, MAXIMUM_NORM_FROM)),
+        "HOLDER": model.exponent != 1,
+        "EXPONENT": float(model.exponent),
+        "MIXED": model.mixed,
+        "CENTRED": frame.centred,
+        "BASELINE": model.baseline is not None,
+        "DOMAIN": model.domain is not None,
+        "WIDENED": real.widened,
+        "BLUR": blur(model, real),
+        # An input and the origin may lie on opposite sides; doubled again for room.
+        "FURTHEST": float(real.down((4 * real.furthest) ** model.exponent)),
+        "BEYOND": real.beyond,
+    }
+    rounded = {name: real.nearest(table) for name, table in tables.items()}
+    return Layout(rounded, constants, largest_input, channels=columns * len(slopes))
 
 
-def arranged(points: Floats, labels: Floats, depth: int) -> tuple[Floats, Floats]:
-    """Return one metric's samples, (N, width + columns), and its nodes, a row each."""
-    # Shuffled, a scan meets only about ln N new winners, where a sorted grid would bring hundreds.
-    rows = np.random.default_rng(0).permutation(len(points))
-    leaves = np.arange(2**depth + 1)
-    edges = leaves * (len(rows) >> depth) + np.minimum(leaves, len(rows) % 2**depth)
-    levels = []
-    for level in range(depth + 1):
-        starts = edges[:: 2 ** (depth - level)]
-        values = np.c_[labels, points][rows]
-        low, high = (end.reduceat(values, starts[:-1]) for end in (np.minimum, np.maximum))
-        levels.append(np.stack([low, high], axis=-1).reshape(len(low), -1))
-        if level < depth:
-            node = np.repeat(np.arange(len(low)), np.diff(starts))
-            widest = (high - low)[:, labels.shape[1] :].argmax(axis=1)
-            rows = rows[np.lexsort((points[rows, widest[node]], node))]
-    nodes = np.vstack(levels)
-    return np.c_[points, labels][rows], nodes if depth else nodes[:, : 2 * labels.shape[1]]
+def _norm(p: float, width: int) -> str:
+    if p == 1 or width == 1:
+        return "NSM_SUM"
+    if p == 2:
+        return "NSM_EUCLIDEAN"
+    return "NSM_GENERAL" if p < MAXIMUM_NORM_FROM else "NSM_MAXIMUM"
+
+
+def _weights(model: Description, frame: Frame) -> Floats:
+    if model.mixed:
+        return frame.matrices.reshape(-1, model.inputs)
+    return np.diag(frame.matrices[0])[np.newaxis]
+
+
+def _rules(model: Description, real: Real) -> Floats:
+    """Return an nsm_rule for each output."""
+    rules = model.rules
+    low, high = real.finite(rules.limits).T
+    if low.max() > real.largest or high.min() < -real.largest:
+        raise ValueError(f"the limits leave no value that a {real.name} export can hold")
+    magnitudes = rules.margin * model.magnitudes + rules.bound_noise
+    if model.checked:  # then only rounding can put the prediction outside the bounds
+        magnitudes = np.full(model.outputs, real.beyond)
+    limits = real.down(low), real.up(low), real.down(high), real.up(high)
+    return np.column_stack([rules.bound_noise, rules.shrink, real.finite(magnitudes), *limits])
+
+
+def _cones(model: Description, slopes: list[Floats], real: Real) -> Floats:
+    """Return an nsm_cone for each channel of each metric."""
+
+    def by_channel(rows: list[Floats]) -> Floats:
+        return np.concatenate([row[outputs] for outputs in model.served for row in rows])
+
+    slope = real.up(by_channel(slopes))
+    top = by_channel([2 * np.abs(model.residuals).max(axis=0) + 1] * len(slopes))
+    with np.errstate(divide="ignore", over="ignore"):
+        longest = real.down(np.minimum(real.beyond / slope, 2 * real.beyond))
+        # A gap between labels is under 2·top. The cap hides only gaps far below their rounding.
+        run = np.minimum(1 / slope, real.beyond / (2 * top))
+    return np.column_stack([np.where(np.isinf(slope), 0, slope), longest, run, top])
+
+
+def _baseline(model: Description, real: Real) -> dict[str, Floats]:
+    """Return the tables that nsm_baseline reads."""
+    if model.baseline is None:
+        return {}
+    offsets = np.column_stack([model.baseline.at_origin, real.finite(model.baseline.limits)])
+    return {"gains": model.baseline.gains, "offsets": offsets}
+
+
+def _baseline_growth(model: Description) -> float:
+    """Return the most by which the baseline can multiply the size of an input."""
+    if model.baseline is None:
+        return 0
+    return float(np.abs(model.baseline.gains).sum(axis=1).max())
+
+
+def _domain(model: Description, real: Real) -> dict[str, Floats]:
+    """Return the ends rounded inwards: a number of this type is then inside as it is in Python."""
+    if model.domain is None:
+        return {}
+    low, high = real.finite(model.domain).T
+    low, high = real.up(low), real.down(high)
+    for column in np.flatnonzero(low > high):
+        warnings.warn(
+            f"the domain of input {column} holds no {real.name}, so the exported bounds are always "
+            'infinite or the limits; widen it with replace(domain=...), or use dtype="float64"',
+            stacklevel=4,
+        )
+    return {"domain": np.column_stack([low, high])}
+
+
+def _errors(model: Description, frame: Frame, real: Real) -> dict[str, Floats]:
+    if not real.widened:
+        return {}
+    allowance = float32_allowance(model, frame, real)
+    return {
+        "position_errors": real.up(allowance.position),
+        "value_errors": real.up(allowance.value),
+    }
+
+
+def _largest_input(model: Description, frame: Frame, real: Real) -> float:
+    """Return a size up to which no input can make anything overflow."""
+    growth = float(np.abs(frame.matrices).sum(axis=(1, 2)).max())
+    largest = 1 / max(growth / real.furthest, max(_baseline_growth(model), 1) / real.largest)
+    if max(np.abs(model.X).max(), np.abs(model.origin).max()) > largest:
+        raise ValueError(f"the columns' scales differ too much for {real.name}; rescale them")
+    return largest

@@ -1,6 +1,11 @@
 #include "nsm.h"
 
+#include <float.h>
 #include <math.h>
+#include <stdint.h>
+
+/* Some compilers assume that no number is infinite or NaN, so none here ever is. NSM_BEYOND stands
+ * for infinity, nothing can overflow, and inputs and results cross the door as bits. */
 
 #ifdef __FAST_MATH__
 #error "compile this file without -ffast-math, which would void its bounds and its checks"
@@ -12,16 +17,35 @@
 #define NSM_UNROLLED
 #endif
 
-/* One output's settings. Each pair of limits is rounded down, then up. */
+/* The values of NSM_NORM: p is 1, 2, any other finite number, or infinity. */
+#define NSM_SUM 1
+#define NSM_EUCLIDEAN 2
+#define NSM_GENERAL 3
+#define NSM_MAXIMUM 4
+
+/* One output's settings. Each limit is rounded both ways. */
 typedef struct {
-    nsm_real noise, shrink, magnitude;
-    nsm_real low[2], high[2];
+    nsm_real noise, shrink;
+    nsm_real magnitude; /* of the numbers whose rounding can put the prediction outside a bound */
+    nsm_real low_down, low_up, high_down, high_up;
 } nsm_rule;
 
-/* A Lipschitz constant and its reciprocal. */
+/* A Lipschitz constant. An infinite one has a slope and a longest distance of 0. */
 typedef struct {
-    nsm_real slope, run;
+    nsm_real slope;
+    nsm_real longest; /* the distance over which it rises by NSM_BEYOND */
+    nsm_real run;     /* 1 / slope, capped so that no gap between labels makes it overflow */
+    nsm_real top;     /* above the size of every label */
 } nsm_cone;
+
+/* A baseline's value at the origin, and its limits. */
+typedef struct {
+    nsm_real at_origin, low, high;
+} nsm_offset;
+
+typedef struct {
+    nsm_real low, high;
+} nsm_interval;
 
 /* The best sample so far. A floor's label is negated, so that both bounds look for a minimum. */
 typedef struct {
@@ -29,6 +53,26 @@ typedef struct {
 } nsm_winner;
 
 /* GENERATED */
+
+#if NSM_BITS == 32
+typedef uint32_t nsm_bits;
+#define NSM_MATH(function) function##f
+#define NSM_INFINITY_BITS UINT32_C(0x7F800000)
+#elif DBL_MANT_DIG == 53
+typedef uint64_t nsm_bits;
+#define NSM_MATH(function) function
+#define NSM_INFINITY_BITS UINT64_C(0x7FF0000000000000)
+#else
+#error "double does not have 64 bits here; export the model again as float32"
+#endif
+
+#define NSM_SIGN_BIT ((nsm_bits)1 << (NSM_BITS - 1))
+
+/* Always volatile, so that the compiler cannot reason from the number to its bits. */
+typedef union {
+    nsm_real value;
+    nsm_bits bits;
+} nsm_word;
 
 /* A metric serves NSM_COLUMNS outputs. Each has a channel for its prediction and, if there is a
  * margin, a later one for its bounds. */
@@ -50,18 +94,39 @@ static nsm_real nsm_clip(nsm_real value, nsm_real low, nsm_real high)
     return nsm_smaller(nsm_larger(value, low), high);
 }
 
-/* A product in which an infinite factor times 0 is 0. */
-static nsm_real nsm_times(nsm_real factor, nsm_real value)
+/* Without their signs, the bits of numbers are in order, and infinity and NaN come last. */
+static int nsm_is_valid(const nsm_real *x)
 {
-    return value > 0 || value < 0 ? factor * value : 0;
+    volatile nsm_word word, largest;
+    word.value = *x;
+    largest.value = NSM_LARGEST_INPUT;
+    return (word.bits & ~NSM_SIGN_BIT) <= largest.bits;
+}
+
+/* Writes a bound. One that is near NSM_BEYOND becomes the infinity that it stands for. */
+static void nsm_store(nsm_real *place, nsm_real bound)
+{
+    volatile nsm_word word;
+    word.value = bound;
+    if (NSM_MATH(fabs)(bound) >= NSM_BEYOND / 2)
+        word.bits = (word.bits & NSM_SIGN_BIT) | NSM_INFINITY_BITS;
+    *place = word.value;
+}
+
+/* The slope times a distance of either sign, within +-NSM_BEYOND. Over no distance it is 0. */
+static nsm_real nsm_rise(const nsm_cone *cone, nsm_real distance)
+{
+    if (NSM_MATH(fabs)(distance) <= cone->longest)
+        return cone->slope * distance;
+    return distance > 0 ? NSM_BEYOND : -NSM_BEYOND;
 }
 
 /* Distances. A "measure" is cheap, and is compared with a gate before any root or power is taken:
  * the sum of squares for p = 2, the sum for p = 1, and otherwise the largest gap. */
 
-#if NSM_NORM == 2
+#if NSM_NORM == NSM_EUCLIDEAN
 #define NSM_ACCUMULATE(total, gap) ((total) + (gap) * (gap))
-#elif NSM_NORM == 1
+#elif NSM_NORM == NSM_SUM
 #define NSM_ACCUMULATE(total, gap) ((total) + NSM_MATH(fabs)(gap))
 #else
 #define NSM_ACCUMULATE(total, gap) nsm_larger(total, NSM_MATH(fabs)(gap))
@@ -77,9 +142,9 @@ static nsm_real nsm_times(nsm_real factor, nsm_real value)
 
 static nsm_real nsm_distance(const nsm_real *point, const nsm_real *sample, nsm_real measure)
 {
-#if NSM_NORM == 2
+#if NSM_NORM == NSM_EUCLIDEAN
     measure = NSM_MATH(sqrt)(measure);
-#elif NSM_NORM == 3
+#elif NSM_NORM == NSM_GENERAL
     nsm_real total = 0; /* relative to the largest gap, no power overflows */
     for (int j = 0; j < NSM_WIDTH && measure > 0; ++j)
         total += NSM_MATH(pow)(NSM_MATH(fabs)(point[j] - sample[j]) / measure, NSM_P);
@@ -98,17 +163,17 @@ static nsm_real nsm_gate(const nsm_search *search, const nsm_real *ranges)
         const nsm_winner *best = search->winners[channel];
         const nsm_real *range = ranges + 2 * (channel % NSM_COLUMNS);
         const nsm_real run = search->cones[channel].run;
-        reach = nsm_larger(reach, best[0].distance + nsm_times(run, best[0].label - range[0]));
-        reach = nsm_larger(reach, best[1].distance + nsm_times(run, best[1].label + range[1]));
+        reach = nsm_larger(reach, best[0].distance + run * (best[0].label - range[0]));
+        reach = nsm_larger(reach, best[1].distance + run * (best[1].label + range[1]));
     }
-    reach = NSM_LOWERED(reach * (1 + NSM_BLUR)) * (1 + NSM_BLUR);
-    return NSM_NORM == 2 ? reach * reach : reach;
+    reach = NSM_LOWERED(nsm_smaller(reach * (1 + NSM_BLUR), NSM_FURTHEST)) * (1 + NSM_BLUR);
+    return NSM_NORM == NSM_EUCLIDEAN ? reach * reach : reach;
 }
 
 /* Compares by differences, in which a large constant cannot swamp the labels. */
-static int nsm_offer(nsm_winner *best, nsm_real slope, nsm_real label, nsm_real distance)
+static int nsm_offer(nsm_winner *best, const nsm_cone *cone, nsm_real label, nsm_real distance)
 {
-    if (!(nsm_times(slope, distance - best->distance) < best->label - label))
+    if (nsm_rise(cone, distance - best->distance) >= best->label - label)
         return 0;
     best->label = label;
     best->distance = distance;
@@ -130,9 +195,9 @@ static void nsm_scan(nsm_search *search, const nsm_real *sample, long count, con
         distance = nsm_distance(search->point, sample, measure);
         for (int channel = 0; channel < NSM_CHANNELS; ++channel) {
             const nsm_real label = sample[NSM_WIDTH + channel % NSM_COLUMNS];
-            const nsm_real slope = search->cones[channel].slope;
-            improved |= nsm_offer(&search->winners[channel][0], slope, label, distance);
-            improved |= nsm_offer(&search->winners[channel][1], slope, -label, distance);
+            const nsm_cone *cone = search->cones + channel;
+            improved |= nsm_offer(&search->winners[channel][0], cone, label, distance);
+            improved |= nsm_offer(&search->winners[channel][1], cone, -label, distance);
         }
         if (improved)
             gate = nsm_gate(search, ranges);
@@ -143,7 +208,7 @@ static void nsm_scan(nsm_search *search, const nsm_real *sample, long count, con
 
 static void nsm_find_winners(nsm_search *search, const nsm_real *samples, const nsm_real *ranges)
 {
-    nsm_scan(search, samples, NSM_SAMPLES, ranges, NSM_INFINITY);
+    nsm_scan(search, samples, NSM_SAMPLES, ranges, NSM_BEYOND);
 }
 
 #else
@@ -212,62 +277,99 @@ static nsm_real nsm_dot(const nsm_real *factors, const nsm_real *values)
 typedef struct {
     nsm_real centred[NSM_INPUTS];
     nsm_real sizes[NSM_WIDENED ? NSM_INPUTS : 1];
+    int in_domain;
 } nsm_input;
+
+static nsm_real nsm_baseline(const nsm_input *input, int output)
+{
+#if NSM_BASELINE
+    const nsm_offset *offset = nsm_offsets + output;
+    const nsm_real value = nsm_dot(nsm_gains + output * NSM_INPUTS, input->centred);
+    return nsm_clip(value + offset->at_origin, offset->low, offset->high);
+#else
+    (void)input;
+    (void)output;
+    return 0;
+#endif
+}
 
 /* How far a bound lies from its sample's label. Where widened, this is at least the exact value,
  * so the bound holds whichever sample the search found. */
-static nsm_real nsm_rise(const nsm_input *input, int output, nsm_real slope, nsm_real distance)
+static nsm_real nsm_spread(const nsm_input *input, int output, const nsm_cone *cone,
+                           nsm_real distance)
 {
 #if NSM_WIDENED
     const nsm_real *moved = nsm_position_errors + output / NSM_COLUMNS * (NSM_INPUTS + 1);
     const nsm_real *shifted = nsm_value_errors + output * (NSM_INPUTS + 1);
     const nsm_real length = NSM_LOWERED(distance * (1 + NSM_BLUR)) * (1 + NSM_BLUR);
     distance = NSM_RAISED(length + nsm_dot(moved, input->sizes) + moved[NSM_INPUTS]);
-    return nsm_times(slope, distance) * (1 + NSM_BLUR) + nsm_rules[output].noise +
+    return nsm_rise(cone, distance) * (1 + NSM_BLUR) + nsm_rules[output].noise +
            (nsm_dot(shifted, input->sizes) + shifted[NSM_INPUTS]);
 #else
     (void)input;
-    return nsm_times(slope, distance) + nsm_rules[output].noise;
+    return nsm_rise(cone, distance) + nsm_rules[output].noise;
 #endif
 }
 
-/* Writes the prediction, the floor and the ceiling of one output. */
-static void nsm_finish(const nsm_search *search, const nsm_input *input, int output, nsm_real *band)
+/* The middle of the band, in a form in which a large constant cannot swamp the labels. */
+static nsm_real nsm_midpoint(const nsm_winner *pair, const nsm_cone *cone)
+{
+    const nsm_real low = pair[0].label, high = -pair[1].label;
+    const nsm_real mean = (low + high + nsm_rise(cone, pair[0].distance - pair[1].distance)) / 2;
+    return nsm_clip(mean, nsm_smaller(low, high), nsm_larger(low, high));
+}
+
+/* Holds a prediction within the bounds as Python has them, before any widening. */
+static nsm_real nsm_held(nsm_real value, const nsm_winner *pair, const nsm_cone *cone,
+                         nsm_real noise)
+{
+    return nsm_clip(value, -pair[1].label - nsm_rise(cone, pair[1].distance) - noise,
+                    pair[0].label + nsm_rise(cone, pair[0].distance) + noise);
+}
+
+typedef struct {
+    nsm_real prediction, lower, upper;
+} nsm_band;
+
+static void nsm_finish(const nsm_search *search, const nsm_input *input, int output, nsm_band *band)
 {
     const nsm_rule *rule = nsm_rules + output;
     const int column = output % NSM_COLUMNS, channel = column + NSM_CHANNELS - NSM_COLUMNS;
-    const nsm_winner *pair = search->winners[column], *bounds = search->winners[channel];
-    const nsm_real low = pair[0].label, high = -pair[1].label, slope = search->cones[channel].slope;
-    const nsm_real lead = pair[0].distance - pair[1].distance;
-    const nsm_real mean = (low + high + nsm_times(search->cones[column].slope, lead)) / 2;
-    const nsm_real up = nsm_rise(input, output, slope, bounds[0].distance);
-    const nsm_real down = nsm_rise(input, output, slope, bounds[1].distance);
-    nsm_real upper = bounds[0].label + up, lower = -bounds[1].label - down, baseline = 0;
-    nsm_real middle = nsm_clip(mean, nsm_smaller(low, high), nsm_larger(low, high));
-    if (lower - upper <= 2 * NSM_BLUR * (rule->magnitude + up + down)) { /* crossed by rounding */
+    const nsm_winner *pair = search->winners[channel];
+    const nsm_cone *cone = search->cones + channel;
+    const nsm_real up = nsm_spread(input, output, cone, pair[0].distance);
+    const nsm_real down = nsm_spread(input, output, cone, pair[1].distance);
+    const nsm_real baseline = nsm_baseline(input, output);
+    nsm_real upper = pair[0].label + up, lower = -pair[1].label - down;
+    nsm_real middle = nsm_midpoint(search->winners[column], search->cones + column), outside;
+    if (rule->shrink < 1)
+        middle = nsm_held(rule->shrink * middle, pair, cone, rule->noise);
+    outside = nsm_larger(lower - middle, middle - upper);
+    if (outside > 0 && outside <= 2 * NSM_BLUR * (rule->magnitude + up + down)) { /* by rounding */
         lower = nsm_smaller(lower, middle);
         upper = nsm_larger(upper, middle);
     }
-    if (rule->shrink < 1)
-        middle = nsm_clip(rule->shrink * middle, lower, upper);
-#if NSM_BASELINE
-    {
-        const nsm_real *plane = nsm_planes + output * (NSM_INPUTS + 3), *rest = plane + NSM_INPUTS;
-        baseline = nsm_clip(nsm_dot(plane, input->centred) + rest[0], rest[1], rest[2]);
+    if (NSM_DOMAIN && !input->in_domain) {
+        lower = -NSM_BEYOND;
+        upper = NSM_BEYOND;
     }
-#endif
-    band[0] = nsm_clip(middle + baseline, rule->low[1], rule->high[0]);
-    band[1] = nsm_clip(lower + baseline, rule->low[0], rule->high[0]);
-    band[2] = nsm_clip(upper + baseline, rule->low[1], rule->high[1]);
+    band->prediction = nsm_clip(middle + baseline, rule->low_up, rule->high_down);
+    band->lower = nsm_clip(lower + baseline, rule->low_down, rule->high_down);
+    band->upper = nsm_clip(upper + baseline, rule->low_up, rule->high_up);
 }
 
 int nsm_evaluate(const nsm_real *x, nsm_real *prediction, nsm_real *lower, nsm_real *upper)
 {
     nsm_input input;
     nsm_search search;
+    input.in_domain = 1;
     for (int j = 0; j < NSM_INPUTS; ++j) {
-        if (!(NSM_MATH(fabs)(x[j]) <= NSM_LARGEST_INPUT))
+        if (!nsm_is_valid(x + j))
             return 1;
+#if NSM_DOMAIN
+        if (x[j] < nsm_domain[j].low || x[j] > nsm_domain[j].high)
+            input.in_domain = 0;
+#endif
         input.centred[j] = x[j] - nsm_origin[j];
         input.sizes[NSM_WIDENED ? j : 0] = NSM_MATH(fabs)(input.centred[j]);
     }
@@ -280,22 +382,23 @@ int nsm_evaluate(const nsm_real *x, nsm_real *prediction, nsm_real *lower, nsm_r
             search.point[i] = nsm_weights[i] * (NSM_CENTRED ? input.centred[i] : x[i]);
 #endif
         }
+        search.cones = nsm_cones + metric * NSM_CHANNELS;
         for (int channel = 0; channel < NSM_CHANNELS; ++channel) {
             nsm_winner *pair = search.winners[channel];
-            pair[0].label = pair[0].distance = pair[1].label = pair[1].distance = NSM_BEYOND;
+            pair[0].label = pair[1].label = search.cones[channel].top;
+            pair[0].distance = pair[1].distance = NSM_BEYOND;
         }
-        search.cones = nsm_cones + metric * NSM_CHANNELS;
         nsm_find_winners(&search, nsm_samples + metric * NSM_SAMPLES * NSM_SAMPLE_SIZE,
                          nsm_nodes + metric * NSM_NODES_SIZE);
         for (int output = metric * NSM_COLUMNS; output < (metric + 1) * NSM_COLUMNS; ++output) {
-            nsm_real band[3];
-            nsm_finish(&search, &input, output, band);
+            nsm_band band;
+            nsm_finish(&search, &input, output, &band);
             if (prediction)
-                prediction[output] = band[0];
+                prediction[output] = band.prediction;
             if (lower)
-                lower[output] = band[1];
+                nsm_store(lower + output, band.lower);
             if (upper)
-                upper[output] = band[2];
+                nsm_store(upper + output, band.upper);
         }
     }
     return 0;

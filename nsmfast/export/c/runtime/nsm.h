@@ -11,6 +11,9 @@ extern "C" {
  *
  * Returns 0. If an input is NaN, infinite or beyond +-NSM_LARGEST_INPUT, it returns 1 and writes
  * nothing. It keeps no state, so interrupts and threads may call it at any time.
+ *
+ * Where the model has no bound, the result is an infinity. Give the model limits if the code that
+ * reads the bounds is compiled on the assumption that no number is infinite.
  */
 int nsm_evaluate(const nsm_real *x, nsm_real *prediction, nsm_real *lower, nsm_real *upper);
 

@@ -1,0 +1,77 @@
+"""Spells a layout as C, and sets it into the runtime's two files."""
+
+import json
+import re
+from importlib import resources
+
+from nsmfast._base.arrays import Floats
+from nsmfast._base.tables import Names
+from nsmfast.export._description import Description
+from nsmfast.export.c._reals import Real
+from nsmfast.export.c._tables import Layout
+
+BANNER = (
+    "/* A Nonlinear Set Membership model, exported by nsmfast. Export it again to change it. */"
+)
+STRUCTURES = {  # the tables whose rows are structures; the others are flat
+    "rules": "nsm_rule",
+    "cones": "nsm_cone",
+    "offsets": "nsm_offset",
+    "domain": "nsm_interval",
+}
+
+
+def header_text(model: Description, layout: Layout, real: Real, name: str) -> str:
+    """Return ``<name>.h``."""
+    named = {"Inputs": model.input_names, "Outputs": model.output_names}
+    comments = [f"/* {title}: {_listed(names)} */" for title, names in named.items() if names]
+    declarations = [
+        f"typedef {real.name} nsm_real;",
+        "",
+        f"#define NSM_INPUTS {model.inputs}",
+        f"#define NSM_OUTPUTS {model.outputs}",
+        f"#define NSM_LARGEST_INPUT {layout.largest_input:.1e}{real.suffix}",
+    ]
+    return "\n".join([BANNER, *comments, _filled("nsm.h", declarations, name)])
+
+
+def source_text(layout: Layout, real: Real, name: str) -> str:
+    """Return ``<name>.c``."""
+    lines = [f"#define NSM_BITS {8 * real.bytes}"]
+    for macro, value in layout.constants.items():
+        lines.append(f"#define NSM_{macro} {_constant(value, real)}")
+    for title, table in layout.tables.items():
+        lines += ["", *_array(title, table, real)]
+    return "\n".join([BANNER, _filled("nsm.c", lines, name)])
+
+
+def _constant(value: bool | int | float | str, real: Real) -> str:
+    if isinstance(value, float):
+        return _literal(real.nearest(value).item(), real)
+    return value if isinstance(value, str) else str(int(value))
+
+
+def _literal(value: float, real: Real) -> str:
+    """Write a number exactly: in hexadecimal, without its trailing zeros."""
+    return re.sub(r"\.?0*p", "p", value.hex()) + real.suffix
+
+
+def _array(title: str, table: Floats, real: Real) -> list[str]:
+    rows = [", ".join(_literal(value, real) for value in row) for row in table.tolist()]
+    if title in STRUCTURES:
+        rows = ["{" + row + "}" for row in rows]
+    opening = f"static const {STRUCTURES.get(title, 'nsm_real')} nsm_{title}[] = {{"
+    return [opening, *(f"    {row}," for row in rows), "};"]
+
+
+def _listed(names: Names) -> str:
+    # JSON leaves printable ASCII. Without * and ?, nothing ends a comment or is a trigraph.
+    return json.dumps(list(map(str, names))).replace("*", r"\x2a").replace("?", r"\x3f")
+
+
+def _filled(file: str, generated: list[str], name: str) -> str:
+    """Return a file of the runtime, with the generated lines in it and under the model's name."""
+    text = (resources.files("nsmfast.export.c") / "runtime" / file).read_text("ascii")
+    text = text.replace("/* GENERATED */", "\n".join(generated))
+    prefixes = {"nsm": name, "NSM": name.upper()}
+    return re.sub(r"\b(nsm|NSM)(?=[_.])", lambda found: prefixes[found[0]], text)
