@@ -67,12 +67,12 @@ class Description:
 
     @property
     def inputs(self) -> int:
-        """d."""
+        """The number of inputs."""
         return self.X.shape[1]
 
     @property
     def outputs(self) -> int:
-        """k."""
+        """The number of outputs."""
         return self.labels.shape[1]
 
     @property

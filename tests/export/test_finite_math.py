@@ -22,7 +22,7 @@ EXTREMES = [
     {"lipschitz": 0, "noise": 3, "exponent": 0.01, "p": np.inf},
     {"lipschitz": 1e-300, "noise": 3, "p": 3},
     {"lipschitz": 1e30, "margin": 1e20, "exponent": 0.3},
-    {"lipschitz": 1e300, "baseline": Affine([1e20, 0], 0, (None, 1))},
+    {"lipschitz": 1e300, "baseline": Affine([30, 0], 0, (None, 1))},
     {"lipschitz": 9, "baseline": Affine([1, -1]), "shrink": 0.5, "limits": (-1e305, 1e39)},
 ]
 

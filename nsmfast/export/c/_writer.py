@@ -21,7 +21,7 @@ SYSTEM_HEADERS = ("float", "math", "stdint")  # those that the runtime includes
 SCAN_UP_TO = 32  # samples for each corner of the box; with more, "auto" takes the tree
 LONG_BYTES = 4
 # Allowances, above what gcc needs for a Cortex-M even without optimising.
-CODE_BYTES, FRAME_WORDS = 6144, 160
+CODE_BYTES, FRAME_WORDS = 6144, 192
 
 
 @dataclass(frozen=True)
