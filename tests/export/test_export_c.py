@@ -12,6 +12,7 @@ from oracle import awkward_case, dressed_case, formulas, sines
 
 from nsmfast import NARX, NSM, fit
 from nsmfast.export import to_c
+from nsmfast.sklearn import NSMRegressor
 
 HEADERS = ["float", "math", "stdint"]
 
@@ -227,3 +228,12 @@ def test_a_double_of_32_bits_is_a_compile_error(tmp_path):
 def test_float32_takes_a_small_exponent(tmp_path):
     model = NSM([0, 1], [0, 1], 1, exponent=0.25)
     assert_encloses(Compiled(model, tmp_path, "float32"), model, np.r_[0, 1e-9, 0.3, 1 - 1e-9, 1])
+
+
+def test_a_fitted_estimator_is_exported_and_an_unfitted_one_is_explained(tmp_path, random):
+    X, y, _ = sines(random, 60, 2)
+    estimator = NSMRegressor()
+    with pytest.raises(TypeError, match="fit it first"):
+        to_c(estimator, tmp_path)
+    source = to_c(estimator.fit(X, y), tmp_path).source.read_text()
+    assert source == to_c(estimator.model_, tmp_path).source.read_text()
