@@ -6,11 +6,11 @@ import numpy as np
 
 from nsmfast._base.arrays import Floats
 from nsmfast._base.tables import Names
-from nsmfast._model.nsm import NSM
+from nsmfast._model import Parts
 
 
 @dataclass(frozen=True)
-class Baseline:
+class Baselines:
     """``clip(gains @ (x - origin) + at_origin, *limits.T)``, with a row for each output."""
 
     gains: Floats  # (k, d)
@@ -27,17 +27,8 @@ class Rules:
     margin: Floats
     shrink: Floats
     limits: Floats  # (k, 2), infinite where there is none
-
-    @property
-    def bound_lipschitz(self) -> Floats:
-        """The constant that the bounds use."""
-        with np.errstate(over="ignore"):
-            return self.margin * self.lipschitz
-
-    @property
-    def bound_noise(self) -> Floats:
-        """The noise that the bounds use."""
-        return self.margin * self.noise
+    bound_lipschitz: Floats  # with the margin
+    bound_noise: Floats
 
 
 @dataclass(frozen=True)
@@ -59,7 +50,7 @@ class Description:
     p: float
     exponent: float
     rules: Rules
-    baseline: Baseline | None
+    baseline: Baselines | None
     domain: Floats | None  # (d, 2): outside it there are no bounds
     checked: bool  # whether the samples are known to obey the constants
     input_names: Names | None
@@ -86,31 +77,45 @@ class Description:
         return output if len(self.matrices) > 1 else 0
 
 
-def describe(model: NSM) -> Description:
+def describe(parts: Parts) -> Description:
     """Return the description of a model."""
-    samples, settings, geometry = model._samples, model._settings, model._samples.geometry
-    metrics = range(len(geometry.columns))
-    baseline = None
-    if model.baseline is not None:
-        baseline = Baseline(geometry.gains, geometry.at_origin, geometry.baseline_limits)
+    samples, settings, geometry = parts.samples, parts.settings, parts.geometry
+    metrics = range(geometry.metrics)
     return Description(
-        X=model.X,
-        labels=model.y.reshape(len(model.X), -1),
+        X=samples.X,
+        labels=samples.y.reshape(samples.size, -1),
         residuals=samples.residuals,
-        magnitudes=samples.magnitudes.sum(axis=0),
-        origin=model.origin,
+        magnitudes=samples.magnitudes,
+        origin=geometry.origin,
         matrices=np.array([geometry.matrix(metric) for metric in metrics]),
-        points=np.array([geometry.coordinates(model.X, metric) for metric in metrics]),
-        weighted=model.weights is not None,
-        mixed=np.ndim(model.weights) > 1,
-        p=model.p,
-        exponent=model.exponent,
+        points=np.array([geometry.coordinates(samples.X, metric) for metric in metrics]),
+        weighted=geometry.weights is not None,
+        mixed=geometry.weights is not None and geometry.weights.ndim > 1,
+        p=geometry.p,
+        exponent=geometry.exponent,
         rules=Rules(
-            settings.lipschitz, settings.noise, settings.margin, settings.shrink, settings.limits
+            lipschitz=settings.lipschitz,
+            noise=settings.noise,
+            margin=settings.margin,
+            shrink=settings.shrink,
+            limits=settings.limits,
+            bound_lipschitz=settings.bound_lipschitz,
+            bound_noise=settings.bound_noise,
         ),
-        baseline=baseline,
-        domain=None,
-        checked=model.check,
-        input_names=model.input_names,
-        output_names=model.output_names,
+        baseline=_baselines(parts),
+        domain=settings.domain,
+        checked=settings.check,
+        input_names=samples.input_names,
+        output_names=samples.output_names,
+    )
+
+
+def _baselines(parts: Parts) -> Baselines | None:
+    if parts.geometry.baseline is None:
+        return None
+    baselines = [output.baseline for output in parts.outputs]
+    return Baselines(
+        gains=np.array([baseline.gains for baseline in baselines]),
+        at_origin=np.array([baseline.at_origin for baseline in baselines]),
+        limits=np.array([(baseline.low, baseline.high) for baseline in baselines]),
     )

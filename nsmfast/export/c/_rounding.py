@@ -19,7 +19,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nsmfast._base.arrays import Floats
-from nsmfast._model.lipschitz import smallest_noise
+from nsmfast._model import smallest_noise
 from nsmfast.export._description import Description
 from nsmfast.export.c._frame import Frame
 from nsmfast.export.c._reals import Real

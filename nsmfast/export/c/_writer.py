@@ -9,8 +9,7 @@ from numpy.typing import DTypeLike
 
 from nsmfast._base.arguments import as_choice, as_identifier
 from nsmfast._base.files import write_files
-from nsmfast._model.nsm import NSM
-from nsmfast._model.unwrapping import plain_model
+from nsmfast._model import NSM, parts_of, plain_model
 from nsmfast.export._description import describe
 from nsmfast.export.c._reals import REALS
 from nsmfast.export.c._tables import lay_out
@@ -98,7 +97,7 @@ def to_c(
         raise ValueError(f'name must not be "{name}": its header would hide <{name.lower()}.h>')
     label = np.dtype(dtype).name if isinstance(dtype, type | np.dtype) else dtype
     real = REALS[as_choice("dtype", label, tuple(REALS))]
-    description = describe(model)
+    description = describe(parts_of(model))
     metrics, size, width = description.points.shape
     method = as_choice("method", method or model.method, ("scan", "tree", "auto"))
     if method == "auto":
