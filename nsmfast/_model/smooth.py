@@ -46,7 +46,10 @@ class SmoothNSM(Generic[Model]):
             tolerance = 0.01 * counts * np.where(spreads > 0, spreads, 1)
         self._tolerances = samples.for_outputs("tolerance", tolerance, LARGEST)
         units = 0.999 * self._tolerances / counts  # the rest is for rounding
-        self._outputs = list(map(SoftOutput, parts.outputs, units.tolist()))
+        self._outputs = [
+            SoftOutput(output, unit, parts.settings.domain)
+            for output, unit in zip(parts.outputs, units.tolist(), strict=True)
+        ]
         self._model = model
 
     @property

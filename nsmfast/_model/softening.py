@@ -17,7 +17,7 @@ from typing import Any
 
 import numpy as np
 
-from nsmfast._base.arrays import EPSILON
+from nsmfast._base.arrays import EPSILON, Floats
 from nsmfast._model.baseline import centred_dot
 from nsmfast._model.output import Output
 
@@ -39,6 +39,7 @@ class Algebra:
     larger: Callable[[Any, Any], Any]
     least: Callable[[Any], Any]
     total: Callable[[Any], Any]
+    where: Callable[[Any, Any, Any], Any]
 
 
 def _scaled_norm(terms: Sequence[Any], scale: Any, p: float) -> Any:
@@ -58,6 +59,7 @@ NUMPY = Algebra(
     larger=lambda a, b: np.maximum(np.real(a), np.real(b)),
     least=lambda vector: np.real(vector).min(axis=-1, keepdims=True),
     total=lambda vector: vector.sum(axis=-1, keepdims=True),
+    where=np.where,
 )
 
 
@@ -71,7 +73,8 @@ def deviation_in_units(output: Output) -> float:
 class SoftOutput:
     """One output of a model, smoothed."""
 
-    def __init__(self, output: Output, unit: float) -> None:
+    def __init__(self, output: Output, unit: float, domain: Floats | None) -> None:
+        self._domain = [] if domain is None else domain.tolist()
         geometry = self._geometry = output.samples.geometry
         self._rule, self._unit, self._baseline = output.rule, unit, output.baseline
         self._matrix = output.matrix
@@ -116,7 +119,12 @@ class SoftOutput:
         (prediction, _), (floor, _), (ceiling, error) = (
             self._clipped(algebra, value, *limits) for value in (prediction, floor, ceiling)
         )
-        return prediction, floor - error, ceiling + error
+        floor, ceiling = floor - error, ceiling + error
+        for value, (first, last) in zip(x, self._domain, strict=False):  # outside, only limits hold
+            for outside in (value < first, value > last):
+                floor = algebra.where(outside, self._rule.low, floor)
+                ceiling = algebra.where(outside, self._rule.high, ceiling)
+        return prediction, floor, ceiling
 
     def _distances(self, algebra: Algebra, x: Sequence[Any]) -> Any:
         """Return distances whose norms are too long by at most the radius."""

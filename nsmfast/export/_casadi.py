@@ -14,7 +14,7 @@ def to_casadi(model: SmoothNSM, name: str = "nsm") -> Any:
     """Return a smoothed model as a CasADi function, for use inside an optimisation problem.
 
     It is a plain expression, so it takes SX and MX, has exact derivatives of every order, and works
-    with CasADi's code generation.
+    with CasADi's code generation. Outside the model's domain, the bounds jump to the limits.
 
     Parameters
     ----------
@@ -54,6 +54,7 @@ def to_casadi(model: SmoothNSM, name: str = "nsm") -> Any:
         larger=casadi.fmax,
         least=casadi.mmin,
         total=casadi.sum1,
+        where=casadi.if_else,
     )
     x = casadi.SX.sym("x", inputs)
     bands = [output.band(algebra, casadi.vertsplit(x)) for output in model.formulas]

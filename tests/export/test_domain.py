@@ -57,3 +57,7 @@ def test_casadi(limits, random):
     function = to_casadi(model.smoothed(0.05))
     band = [np.array(field).T for field in function(Q.T)]
     np.testing.assert_allclose(band, expected(plain.smoothed(0.05), Q, limits), atol=1e-9)
+    np.testing.assert_allclose(band[1:], model.smoothed(0.05).bounds(Q), atol=1e-9)
+    np.testing.assert_array_equal(
+        model.smoothed(0.05).gradient(Q), plain.smoothed(0.05).gradient(Q)
+    )
