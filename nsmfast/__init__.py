@@ -21,8 +21,7 @@ from nsmfast._model import (
 )
 from nsmfast.analysis._thinning import thin
 from nsmfast.dynamics._narx import NARX
-from nsmfast.fitting._fit import SuspectRowsWarning, fit
-from nsmfast.fitting._report import FitReport
+from nsmfast.fitting import FitReport, SuspectRowsWarning, fit
 
 __all__ = [
     "NARX",

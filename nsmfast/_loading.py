@@ -7,7 +7,7 @@ from typing import Any
 
 from nsmfast._model import NSM, SmoothNSM, model_of, read_model
 from nsmfast.dynamics._narx import NARX
-from nsmfast.fitting._report import FitReport
+from nsmfast.fitting import FitReport
 
 # For each kind in a file, what builds it from its plain model and its own state.
 KINDS: dict[str, Callable[[NSM, Any], Any]] = {

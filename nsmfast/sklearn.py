@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, Self
 from numpy.typing import ArrayLike
 
 from nsmfast._base.extras import optional
-from nsmfast.fitting._fit import fit
+from nsmfast.fitting import fit
 
 if not TYPE_CHECKING:
     optional("sklearn")

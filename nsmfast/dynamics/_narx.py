@@ -2,22 +2,21 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import asdict, replace
+from dataclasses import asdict, fields, replace
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nsmfast._base.arguments import as_count, by_output
+from nsmfast._base.arguments import as_count
 from nsmfast._base.arrays import Floats
 from nsmfast._base.progress import Progress
 from nsmfast._base.tables import check_names, input_names, match_columns, output_names
-from nsmfast._model import NSM, RANGES, Wrapper, parts_of, write_model
+from nsmfast._model import NSM, Wrapper, parts_of, write_model
 from nsmfast.dynamics._lags import Lags, as_lags, as_records, as_signal
 from nsmfast.dynamics._picture import draw_record
 from nsmfast.dynamics._runs import Records
-from nsmfast.fitting._fit import Dynamics, fit, fit_rows
-from nsmfast.fitting._report import FitReport
+from nsmfast.fitting import FitOptions, FitReport, Source, fit_rows
 
 
 class NARX(Wrapper):
@@ -96,8 +95,7 @@ class NARX(Wrapper):
         -------
         NARX
         """
-        defaults = fit.__kwdefaults__ or {}
-        if unknown := sorted(options.keys() - defaults.keys()):
+        if unknown := sorted(options.keys() - {field.name for field in fields(FitOptions)}):
             raise TypeError(f"NARX.fit takes the keywords of nsmfast.fit, not {', '.join(unknown)}")
         records, listed = as_records(u, y)
         u, y = records[0]
@@ -119,14 +117,13 @@ class NARX(Wrapper):
                     )
             except (ValueError, TypeError) as error:
                 raise type(error)(f"record {number}: " * listed + str(error)) from None
-        constants = {name: options[name] for name in options.keys() & {*RANGES, "limits"}}
         rows = Records(lags, series, as_count("folds", folds, 2))
         model = fit_rows(
             rows.X,
             rows.labels if np.ndim(y) == 2 else rows.labels[:, 0],
-            defaults | options | by_output(constants, lags.output_names) | {"folds": rows.folds},
-            Dynamics(
-                rows.free_run_cost, rows.spoiled, rows.describe, lags.row_names(), lags.output_names
+            FitOptions(**options, folds=rows.folds),
+            Source(
+                lags.row_names(), lags.output_names, rows.free_run_cost, rows.spoiled, rows.describe
             ),
         )
         return cls._of(model, lags)

@@ -8,10 +8,11 @@ import numpy as np
 from nsmfast._base.arrays import Floats
 from nsmfast._model import NSM, parts_of
 from nsmfast.dynamics._lags import Lags
-from nsmfast.fitting._choices import Data
-from nsmfast.fitting._outliers import Mask
+from nsmfast.fitting import Data, Mask, Rows
 
-LONGEST_RUN = 3000  # steps
+LONGEST_RUN, CHECKED_EVERY = 3000, 32  # steps
+LOST = 10  # the error of a run that has diverged, in spreads of the labels
+TINY = 1e-300  # keeps 0 out of logarithms and denominators
 
 
 class Records:
@@ -25,7 +26,6 @@ class Records:
         self._record = np.repeat(np.arange(len(series)), counts)
         self._time = np.concatenate([lags.depth + np.arange(count) for count in counts])
         self.folds = np.arange(len(self.X)) * min(folds, len(self.X)) // len(self.X)
-        self._spread = np.ptp(self.labels, axis=0) + 1e-300
 
     def spoiled(self, wrong: Mask) -> Mask:
         """Add the rows that have a wrong label among their inputs."""
@@ -53,25 +53,41 @@ class Records:
         for restart in (True, False):
             squares = np.array(list(self._fold_squares(model, data, restart)))
             cautious = squares.mean(axis=0) + squares.std(axis=0) / math.sqrt(len(squares))
-            costs.append(np.log(cautious + 1e-300).sum())
+            costs.append(np.log(cautious + TINY).sum())
         return sum(costs) / 2
 
     def _fold_squares(self, model: NSM, data: Data, restart: bool) -> Iterator[Floats]:
         lags, past, last_row = self._lags, self._series[0], -2
+        spread = np.ptp(data.labels, axis=0) + TINY
         for fold in np.unique(data.folds):
-            hidden = np.flatnonzero(data.folds == fold)[[0, -1]].astype(np.float64)
+            held_out = np.flatnonzero(data.folds == fold)[[0, -1]]
             rows = data.rows[data.folds == fold][:LONGEST_RUN]
+            # A run crosses neither the end of a record nor a dropped row, whose values are wrong.
+            breaks = (np.diff(self._record[rows]) != 0) | (np.diff(rows) > 1)
             errors = []
-            for stretch in np.split(rows, np.flatnonzero(np.diff(self._record[rows])) + 1):
+            for stretch in np.split(rows, np.flatnonzero(breaks) + 1):
                 record, times = self._record[stretch[0]], self._time[stretch]
                 start = times[0] - lags.depth
                 run = self._series[record][start : times[-1] + 1].copy()
                 if not restart and stretch[0] == last_row + 1 and start > 0:
                     run[: lags.depth] = past[len(past) - lags.depth :]
-                reached = parts_of(model).engine.free_run(run, lags.taps, lags.depth, hidden)
-                run[reached:] = np.inf
-                errors.append(np.abs(run[times - start, : lags.outputs] - self.labels[stretch]))
+                errors.append(self._free_run_errors(model, run, held_out, spread))
                 past, last_row = run, stretch[-1]
-            # A lost run is just lost, however far it goes.
-            capped = np.minimum(np.vstack(errors), 10 * self._spread)
-            yield np.mean((capped / self._spread) ** 2, axis=0)
+            yield np.mean(np.vstack(errors) ** 2, axis=0)
+
+    def _free_run_errors(self, model: NSM, run: Floats, held_out: Rows, spread: Floats) -> Floats:
+        """Run free in place, and return the errors in spreads, of at most LOST.
+
+        A lost run is given up. Far away all samples tie, so each step would search every one.
+        """
+        lags, engine = self._lags, parts_of(model).engine
+        predicted = run[:, : lags.outputs]
+        measured = predicted.copy()
+        for start in range(lags.depth, len(run), CHECKED_EVERY):
+            end = min(start + CHECKED_EVERY, len(run))
+            reached = engine.free_run(run[:end], lags.taps, start, held_out)
+            drift = np.abs(predicted[end - 1] - measured[end - 1])
+            if reached < end or (drift > LOST * spread.max()).any():
+                run[reached:] = np.inf
+                break
+        return np.minimum(np.abs(predicted - measured), LOST * spread)[lags.depth :] / spread

@@ -1,1 +1,28 @@
-"""From measured data to a model."""
+"""From measured data to a model.
+
+Start with `fit_rows` in `_fit`, which takes these steps:
+
+1. `_options`: what the user gave, and what is left to choose.
+2. `_folds`: which rows are held out together, going by `_resemblance`.
+3. `_wild_inputs` and `_suspects`: the gross errors, which `_agreement` tells from rare structure.
+4. `_choices`: a `_recipe` of settings, picked from what `_tuning` finds on a `_scaling`.
+5. `_held_out`: each row's error and band, from a model that has not seen it.
+6. `_assessment`: the margin and the figures, which `_report` holds and `_layout` prints.
+"""
+
+from nsmfast.fitting._data import Data, Mask, Rows
+from nsmfast.fitting._fit import Source, SuspectRowsWarning, fit, fit_rows
+from nsmfast.fitting._options import FitOptions
+from nsmfast.fitting._report import FitReport
+
+__all__ = [
+    "Data",
+    "FitOptions",
+    "FitReport",
+    "Mask",
+    "Rows",
+    "Source",
+    "SuspectRowsWarning",
+    "fit",
+    "fit_rows",
+]

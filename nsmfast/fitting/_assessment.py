@@ -1,90 +1,78 @@
-"""Measures a fit on rows that its models have not seen, and sets the margin by that."""
+"""Turns held-out rows into a margin and the figures of the report."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from nsmfast._base.arrays import Floats
-from nsmfast._model import NSM, least_squares, parts_of, standardised
-from nsmfast.fitting._choices import USUAL_MARGIN, Choice, Chooser, Data, Rows
+from nsmfast.fitting._data import Data, Mask, Pattern, Rows
+from nsmfast.fitting._folds import Plan
+from nsmfast.fitting._held_out import Builder, HeldOut, can_hold_out, held_out_errors, hold_out
+from nsmfast.fitting._recipe import USUAL_MARGIN
+from nsmfast.fitting._report import WANTED_COVERAGE, Figures, per_output
 
-PARTS = 5
-RETUNED_UP_TO = 4000  # rows; with more, a few dozen tuned numbers cannot flatter the error
-MOST_JUDGED = 10_000  # rows of each part
 MARGINS = (USUAL_MARGIN, 2.0, 3.0, 5.0)
-WANTED_COVERAGE = 0.99
-MEASURES = ("error", "linear_error", "nearest_error", "plateau_share", "coverage", "width")
 
 
 @dataclass(frozen=True)
 class Assessment:
-    """The margin, and each of MEASURES, for every output."""
+    """The margin, and figures for all rows and for the kept ones, if any were dropped."""
 
-    margin: Floats
-    measures: dict[str, Floats]
-
-
-def split(folds: Rows, shuffle: bool) -> Rows:
-    """Return a part for each row. A fold is never split."""
-    names, rank = np.unique(folds, return_inverse=True)
-    if shuffle:
-        rank = np.random.default_rng(0).permutation(len(names))[rank]
-    return rank * min(PARTS, len(names)) // len(names)
+    margin: ArrayLike
+    figures: Figures
+    without_suspects: Figures | None
 
 
-def assess(data: Data, parts: Rows, chooser: Chooser, choices: list[Choice]) -> Assessment:
-    """Fit without each part in turn, and measure on that part."""
-    given, outputs = chooser.given, len(choices)
-    margins = [np.full(outputs, margin) for margin in MARGINS]
-    if "margin" not in chooser.free:
-        margins = [parts_of(given).settings.margin]
-    if parts.max() == 0:
-        return Assessment(margins[0], dict.fromkeys(MEASURES, np.full(outputs, np.nan)))
-    errors, flat, bands = [], [], []
-    for part in range(parts.max() + 1):
-        train, test = data[parts != part], data[parts == part]
-        test = test[:: -(-len(test.X) // MOST_JUDGED)]
-        model = chooser.model(
-            train, chooser.choose(train) if len(data.X) <= RETUNED_UP_TO else choices
+def assess(
+    data: Data, plan: Plan, kept: Mask, build: Builder, margin: ArrayLike | None
+) -> Assessment:
+    """Measure the models that `build` makes, and choose a margin unless one is given."""
+    shape, outputs = data.y.shape[1:], np.arange(data.labels.shape[1])
+    if margin is None and plan.pattern is Pattern.LOG:
+        # A few stretches cannot vouch for the next: one may be unlike all the others.
+        margin = per_output(np.full(shape, MARGINS[-1]), shape)
+    margins = MARGINS if margin is None else [margin]
+    if not can_hold_out(plan.parts, kept):
+        return Assessment(margins[0], Figures.unknown(shape), None)
+    held_out = hold_out(data, plan.parts, kept, build, margins)
+    if margin is None:
+        margin = per_output(np.take(MARGINS, _least_margin(held_out, kept)), shape)
+
+    # Each part is measured at the margin that the other parts would choose.
+    inside, widths = np.empty((2, *data.labels.shape))
+    for part in np.unique(plan.parts):
+        test = plan.parts == part
+        chosen = _least_margin(held_out, kept & ~test)
+        inside[test] = held_out.inside[chosen, :, outputs].T[test]
+        widths[test] = held_out.widths[chosen, :, outputs].T[test]
+
+    def figures(rows: Mask) -> Figures:
+        return Figures(
+            error=per_output(_root_mean_square(held_out.errors[rows]), shape),
+            linear_error=per_output(_root_mean_square(held_out.linear_errors[rows]), shape),
+            nearest_error=per_output(_root_mean_square(held_out.nearest_errors[rows]), shape),
+            coverage=per_output(inside[rows].mean(axis=0), shape),
+            width=per_output(widths[rows].mean(axis=0), shape),
+            plateau_share=per_output(held_out.on_plateau[rows].mean(axis=0), shape),
         )
-        result = model.evaluate(test.X, progress=False)
-        guesses = [result.prediction, *_simpler_predictions(train, test.X)]
-        errors.append([np.reshape(guess - test.y, test.labels.shape) for guess in guesses])
-        flat.append(result.plateau.reshape(test.labels.shape))
-        bands.append([_band(model.replace(margin=margin), test) for margin in margins])
-        chooser.tick()
-    coverage, width = np.concatenate(bands, axis=2).mean(axis=2).swapaxes(0, 1)
-    enough = coverage >= np.minimum(WANTED_COVERAGE, coverage[-1])
-    chosen = enough.argmax(axis=0), np.arange(outputs)
-    joined: Floats = np.concatenate(errors, axis=1)
-    root_mean_squares = np.hypot.reduce(joined, axis=1) / np.sqrt(joined.shape[1])
-    values = (
-        *root_mean_squares,
-        np.concatenate(flat).mean(axis=0),
-        coverage[chosen],
-        width[chosen],
-    )
-    return Assessment(np.array(margins)[chosen], dict(zip(MEASURES, values, strict=True)))
+
+    return Assessment(margin, figures(np.ones_like(kept)), None if kept.all() else figures(kept))
 
 
-def _band(model: NSM, test: Data) -> list[Any]:
-    floor, ceiling = np.reshape(
-        model.bounds(test.X, measurement=True, progress=False), (2, *test.labels.shape)
-    )
-    return [(floor <= test.labels) & (test.labels <= ceiling), ceiling - floor]
+def familiar_error(data: Data, plan: Plan, kept: Mask, build: Builder) -> float | Floats | None:
+    """Return the error on rows whose like the model has seen, if rows resemble each other."""
+    if plan.familiar_parts is None or not can_hold_out(plan.familiar_parts, kept):
+        return None
+    errors = held_out_errors(data, plan.familiar_parts, kept, build)
+    return per_output(_root_mean_square(errors), data.y.shape[1:])
 
 
-def _simpler_predictions(train: Data, Q: Floats) -> list[Floats]:
-    """Return what least squares predicts, and the nearest neighbour among standardised inputs."""
-    peers = NSM(
-        train.X,
-        train.y,
-        np.inf,
-        weights=standardised(train.X)[1],
-        baseline=least_squares(train.X, train.y),
-        check=False,
-        progress=False,
-    )
-    linear = parts_of(peers).geometry.baselines(Q).reshape(len(Q), *train.y.shape[1:])
-    return [linear, peers.predict_knn(Q, progress=False)]
+def _least_margin(held_out: HeldOut, rows: Mask) -> Rows:
+    """Return each output's first margin that holds enough of the rows, or as many as any does."""
+    coverage = held_out.inside[:, rows].mean(axis=1)
+    return np.argmax(coverage >= np.minimum(WANTED_COVERAGE, coverage[-1]), axis=0)
+
+
+def _root_mean_square(errors: Floats) -> Floats:
+    return np.hypot.reduce(errors, axis=0, initial=0) / np.sqrt(len(errors))

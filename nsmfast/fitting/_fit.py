@@ -1,4 +1,4 @@
-"""`fit`: a model from data alone."""
+"""`fit`: a model from data alone. `fit_rows` is the whole story, a step at a time."""
 
 import itertools
 import math
@@ -10,20 +10,29 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nsmfast._base.arguments import as_count
+from nsmfast._base.arrays import Floats, frozen
 from nsmfast._base.progress import Progress
-from nsmfast._base.tables import Names
+from nsmfast._base.tables import Names, as_samples, input_names, output_names
 from nsmfast._model import NSM, Affine, FalsifiedError, Parts, model_of, parts_of, standardised
-from nsmfast.fitting import _assessment
-from nsmfast.fitting._choices import USUAL_MARGIN, Chooser, Data, Judge, Rows
-from nsmfast.fitting._outliers import Mask, glaring_rows, suspect_rows
-from nsmfast.fitting._report import FitReport
+from nsmfast.fitting._assessment import assess, familiar_error
+from nsmfast.fitting._choices import Chooser, Judge
+from nsmfast.fitting._data import Data, Mask, Rows
+from nsmfast.fitting._folds import PARTS, Plan, plan_folds
+from nsmfast.fitting._held_out import can_hold_out
+from nsmfast.fitting._options import FitOptions
+from nsmfast.fitting._recipe import Recipe
+from nsmfast.fitting._report import CONSTANTS, FitReport, per_output
+from nsmfast.fitting._resemblance import are_stepped
+from nsmfast.fitting._suspects import Screening
+from nsmfast.fitting._wild_inputs import wild_rows
 
+RETUNED_UP_TO = 4000  # rows; with more, a few dozen tuned numbers cannot flatter the error
 TRIALS_PER_TUNING = 200  # roughly; only the progress bar uses it
+CONSTANT_SLACK = 1.25 * 2.0**-23  # relative; a constant input still counts in float32
 
 
 class SuspectRowsWarning(UserWarning):
-    """`fit` found labels that the other samples cannot explain."""
+    """`fit` found rows that the other samples cannot explain."""
 
 
 def fit(
@@ -61,10 +70,10 @@ def fit(
     p, exponent, limits, method
         As for `NSM`.
     folds : int or array_like, (N,), optional
-        Which rows are held out together. By default rows count as independent. For a time
-        series, pass a number of contiguous folds, or a label for each row.
+        Which rows are held out together: a number of contiguous folds, or a label for each row.
+        By default `fit` notices repeats and slow logs, and takes other rows as independent.
     drop_suspects : bool
-        Whether to leave out labels that are grossly wrong. They are warned of either way. The
+        Whether to leave out rows with a gross error. They are warned of either way. The
         model's indices are rows of ``model.X``; ``report.kept_rows`` maps them to yours.
     progress : bool, optional
         As for `NSM`.
@@ -77,103 +86,122 @@ def fit(
     -----
     SuspectRowsWarning
     """
-    options = dict(locals())
-    return fit_rows(options.pop("X"), options.pop("y"), options, None)
+    options = FitOptions(
+        lipschitz=lipschitz,
+        noise=noise,
+        weights=weights,
+        baseline=baseline,
+        margin=margin,
+        shrink=shrink,
+        p=p,
+        exponent=exponent,
+        limits=limits,
+        method=method,
+        folds=folds,
+        drop_suspects=drop_suspects,
+        progress=progress,
+    )
+    source = Source(input_names(X), output_names(y))
+    return fit_rows(*as_samples(X, y), options, source)
 
 
 @dataclass(frozen=True)
-class Dynamics:
-    """What a fit must know when its rows are the lagged steps of a series."""
+class Source:
+    """What a fit knows of where its rows came from. A table has only names.
 
-    judge: Judge
-    spoiled: Callable[[Mask], Mask]  # adds the rows that have a wrong label among their inputs
-    describe: Callable[[list[int]], str]  # says where rows came from
-    input_names: Names
+    Attributes
+    ----------
+    judge
+        A cost of a model beyond its held-out error, such as that of its free runs.
+    spoiled
+        Adds, to a mask of wrong labels, the rows that have one among their inputs.
+    describe
+        Says where in the records some rows lie.
+    steps_left_out
+        The steps of the records that gave no row, because of gaps.
+    """
+
+    input_names: Names | None
     output_names: Names | None
+    judge: Judge | None = None
+    spoiled: Callable[[Mask], Mask] = np.copy
+    describe: Callable[[list[int]], str] | None = None
     steps_left_out: int = 0
 
 
-def fit_rows(X: Any, y: Any, options: dict[str, Any], dynamics: Dynamics | None) -> NSM:
-    """Fit, with every keyword of `fit` in `options`."""
-    given, free = _given(X, y, options)
-    judge, spoiled = (dynamics.judge, dynamics.spoiled) if dynamics else (None, np.copy)
-    data = Data(given.X, given.y, _folds(given, options["folds"]), np.arange(len(given.X)))
-    tunings = 1 + _assessment.PARTS * (len(data.X) <= _assessment.RETUNED_UP_TO)
-    ticks, expected = itertools.count(), TRIALS_PER_TUNING * tunings * data.labels.shape[1]
-    with Progress("fitting", options["progress"]) as report:
-        chooser = Chooser(given, free, judge, lambda: report(math.tanh(next(ticks) / expected)))
-        aside = glaring_rows(data, spoiled)
-        if aside.any():  # most are true extremes, which the tuning needs
-            aside = suspect_rows(data, chooser, chooser.choose(data[~aside], rough=True), spoiled)
-        choices = chooser.choose(data[~aside])
-        suspects = suspect_rows(data, chooser, choices, spoiled)
-        kept = ~suspects | (not options["drop_suspects"])
-        if (kept == aside).any():
-            choices = chooser.choose(data[kept])
-        model = _checked(chooser.model(data[kept], choices), np.flatnonzero(kept))
-        parts = _assessment.split(data.folds[kept], shuffle=options["folds"] is None)
-        assessment = _assessment.assess(data[kept], parts, chooser, choices)
-    samples = parts_of(model).samples
-    if "margin" in free:
-        model = model.replace(margin=samples.per_output(assessment.margin))
-    named = dynamics or given
-    renamed = Parts.of(
-        samples.renamed(named.input_names, named.output_names), parts_of(model).settings
+def fit_rows(X: Floats, y: Floats, options: FitOptions, source: Source) -> NSM:
+    """Fit a model to checked samples."""
+    labels = y.reshape(len(y), -1)
+    options = options.checked(source.input_names, source.output_names, labels.shape[1])
+    wild = wild_rows(X, labels)
+    plan = plan_folds(X, y, options.folds, ~wild)
+    data = Data(X, y, plan.folds, plan.measurements, np.arange(len(X)))
+    retunes = len(data) <= RETUNED_UP_TO
+
+    tunings = 1 + PARTS if retunes else 1
+    trials, expected = itertools.count(), TRIALS_PER_TUNING * tunings * labels.shape[1]
+    with Progress("fitting", options.progress) as show:
+        chooser = Chooser(
+            options, plan.pattern, source.judge, lambda: show(math.tanh(next(trials) / expected))
+        )
+        recipe, suspects, kept = _tuned_and_screened(data, wild, chooser, source)
+        model = _checked(recipe.model(data[kept]), data.rows[kept])
+
+        def rebuilt(train: Data) -> NSM:
+            return (chooser.choose(train) if retunes else recipe).model(train)
+
+        assessment = assess(data, plan, kept, rebuilt, options.margin)
+        familiar = familiar_error(data, plan, kept, recipe.model)
+
+    constant = standardised(model.X)[1] == 0
+    model = model.replace(margin=assessment.margin)
+    if constant.any() and options.lipschitz is None:
+        model = model.replace(domain=_domain(model.X, constant))
+    parts = parts_of(model)
+    report = FitReport(
+        samples=len(data),
+        validation=_validation(plan, kept, retunes),
+        input_names=tuple(map(str, source.input_names or range(X.shape[1]))),
+        output_names=tuple(map(str, source.output_names or range(labels.shape[1]))),
+        **{name: per_output(getattr(parts.settings, name), y.shape[1:]) for name in CONSTANTS},
+        influence=_influence(model),
+        **vars(assessment.figures),
+        suspect_rows=_indices(suspects),
+        suspects_dropped=bool(options.drop_suspects),
+        steps_left_out=source.steps_left_out,
+        without_suspects=assessment.without_suspects,
+        familiar_error=familiar,
+        constant_inputs=_indices(constant),
+        stepped_inputs=_indices(are_stepped(model.X) & ~constant),
     )
-    summary = FitReport(
-        samples=len(data.X),
-        validation=_validation(parts, options["folds"] is None),
-        input_names=tuple(map(str, named.input_names or range(data.X.shape[1]))),
-        output_names=tuple(map(str, named.output_names or range(data.labels.shape[1]))),
-        suspect_rows=tuple(np.flatnonzero(suspects).tolist()),
-        suspects_dropped=bool(options["drop_suspects"]),
-        steps_left_out=dynamics.steps_left_out if dynamics else 0,
-        influence=np.reshape(_influence(model), (*samples.output_shape, -1)),
-        **{
-            name: samples.per_output(getattr(parts_of(model).settings, name))
-            for name in ("lipschitz", "noise", "margin", "shrink")
-        },
-        **{name: samples.per_output(values) for name, values in assessment.measures.items()},
-    )
-    model = model_of(renamed, summary)
     if suspects.any():
-        where = f" {dynamics.describe(np.flatnonzero(suspects).tolist())}" if dynamics else ""
-        warnings.warn(summary.suspects_sentence() + where, SuspectRowsWarning, stacklevel=3)
-    return model
+        where = f" {source.describe(list(report.suspect_rows))}" if source.describe else ""
+        warnings.warn(report.suspects_sentence() + where, SuspectRowsWarning, stacklevel=3)
+    named = parts.samples.renamed(source.input_names, source.output_names)
+    return model_of(Parts.of(named, parts.settings), report)
 
 
-def _given(X: Any, y: Any, options: dict[str, Any]) -> tuple[NSM, frozenset[str]]:
-    """Return a model that checks and holds the user's arguments, and the names of the free ones."""
-    stand_ins = {"lipschitz": math.inf, "noise": 0, "margin": USUAL_MARGIN, "shrink": 1}
-    free = {name for name in stand_ins if options[name] is None}
-    arguments: dict[str, Any] = {
-        name: stand_ins[name] if name in free else options[name] for name in stand_ins
-    }
-    for name in ("weights", "baseline"):
-        automatic = isinstance(options[name], str) and options[name] == "auto"
-        arguments[name] = None if automatic else options[name]
-        if automatic and "lipschitz" in free:
-            free.add(name)
-    arguments |= {name: options[name] for name in ("p", "exponent", "limits", "method")}
-    return NSM(X, y, **arguments, check=False, progress=False), frozenset(free)
+def _tuned_and_screened(
+    data: Data, wild: Mask, chooser: Chooser, source: Source
+) -> tuple[Recipe, Mask, Mask]:
+    """Return the settings, the suspect rows and the kept rows.
 
-
-def _folds(given: NSM, folds: Any) -> Rows:
-    size = len(given.X)
-    if folds is None:  # a copy of a row must not vouch for it
-        _, first, copy_of = np.unique(np.c_[given.X, given.y], True, True, axis=0)
-        return first[copy_of.ravel()]
-    if np.ndim(folds) == 0:
-        return np.arange(size) * min(as_count("folds", folds, 2), size) // size
-    if np.shape(folds) != (size,):
-        raise ValueError(f"folds must be a count, or a label for each of the {size} rows")
-    try:
-        return np.unique(folds, return_inverse=True)[1]
-    except TypeError:
-        raise TypeError("folds has a missing label, or mixes text and numbers") from None
+    A gross error spoils the tuning, and only tuned settings can confirm one. So they take turns.
+    """
+    screening = Screening(data, wild, source.spoiled)
+    aside = screening.glaring
+    if (aside != screening.stray).any():  # most are true extremes, which the tuning needs
+        aside = screening.stray | screening.suspects(chooser.choose(data[~aside], rough=True))
+    recipe = chooser.choose(data[~aside])
+    suspects = screening.suspects(recipe)
+    dropped = suspects if chooser.options.drop_suspects else np.zeros_like(suspects)
+    if (dropped != aside).any():
+        recipe = chooser.choose(data[~dropped])
+    return recipe, suspects, ~dropped
 
 
 def _checked(model: NSM, rows: Rows) -> NSM:
+    """Refuse given constants that the data contradict, and name the rows as the user would."""
     try:
         return model.replace(check=True, progress=False)
     except FalsifiedError as error:
@@ -181,17 +209,20 @@ def _checked(model: NSM, rows: Rows) -> NSM:
         raise FalsifiedError((a, b), error.lipschitz, error.noise, error.output) from None
 
 
-def _validation(parts: Rows, independent: bool) -> str:
-    if parts.max() == 0:
+def _domain(X: Floats, constant: Mask) -> Floats:
+    """Return the box that holds the constant inputs at their values, and leaves the rest free."""
+    slack = np.where(constant, CONSTANT_SLACK * np.abs(X[0]), np.inf)
+    return np.c_[X.min(axis=0) - slack, X.max(axis=0) + slack]
+
+
+def _validation(plan: Plan, kept: Mask, retunes: bool) -> str:
+    if not can_hold_out(plan.parts, kept):
         return "too few rows to hold any out"
-    retuned = len(parts) <= _assessment.RETUNED_UP_TO
-    return (
-        f"{parts.max() + 1} {'random parts' if independent else 'parts of whole folds'}, "
-        f"{'all settings' if retuned else 'the noise'} chosen anew without each"
-    )
+    anew = "all settings" if retunes else "the noise"
+    return f"{plan.parts.max() + 1} {plan.description}, {anew} chosen anew without each"
 
 
-def _influence(model: NSM) -> list[Any]:
+def _influence(model: NSM) -> Floats:
     """Return how far one standard deviation of each input goes, relative to the furthest."""
     geometry, factors = parts_of(model).geometry, standardised(model.X)[1]
     spreads = np.divide(1, factors, out=np.zeros_like(factors), where=factors > 0)
@@ -199,4 +230,9 @@ def _influence(model: NSM) -> list[Any]:
         geometry.lengths((geometry.matrix(geometry.metric_of(output)) * spreads).T)
         for output in range(geometry.outputs)
     ]
-    return [reach / (reach.max() or 1) for reach in reaches]
+    shares = [reach / (reach.max() or 1) for reach in reaches]
+    return frozen(np.reshape(shares, (*model.y.shape[1:], -1)))
+
+
+def _indices(mask: Mask) -> tuple[int, ...]:
+    return tuple(np.flatnonzero(mask).tolist())

@@ -1,26 +1,56 @@
 """What `fit` chose and measured."""
 
-import html
 import math
-import textwrap
-from dataclasses import dataclass, fields
-from typing import Any, get_args
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, fields
+from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from nsmfast._base.arrays import frozen
+from nsmfast._base.arrays import Floats, frozen, shown
 from nsmfast._model import Parts
+from nsmfast.fitting._layout import Layout
 
+WANTED_COVERAGE = 0.99
 MOSTLY = 0.8  # a share on plateaus from which the model is in effect a nearest-neighbour regressor
 MOST_LISTED = 12
+CONSTANTS = ("lipschitz", "noise", "margin", "shrink")
+
+PerOutput = Any  # a float, or a read-only array with one for each output
+
+
+def per_output(values: ArrayLike, shape: tuple[int, ...]) -> PerOutput:
+    """Return one value for each output, shaped as one label is."""
+    return shown(frozen(np.reshape(values, shape)))
+
+
+@dataclass(frozen=True, eq=False)
+class Figures:
+    """What was measured on some held-out rows. `FitReport` describes each."""
+
+    error: PerOutput
+    linear_error: PerOutput
+    nearest_error: PerOutput
+    coverage: PerOutput
+    width: PerOutput
+    plateau_share: PerOutput
+
+    @classmethod
+    def unknown(cls, shape: tuple[int, ...]) -> Self:
+        """Return NaN for everything."""
+        return cls(**dict.fromkeys(FIGURES, per_output(np.full(shape, np.nan), shape)))
+
+
+FIGURES = tuple(field.name for field in fields(Figures))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class FitReport:
     """What `fit` chose, and what it measured on held-out rows. Print it, or show it in a notebook.
 
-    Numbers are floats, or arrays with one for each output.
+    Numbers are floats, or arrays with one for each output. The figures count every row that was
+    passed, suspects too. An attribute that was not measured is None.
 
     Attributes
     ----------
@@ -35,184 +65,247 @@ class FitReport:
         The weighted length of one standard deviation of each input, relative to the longest.
     error, linear_error, nearest_error
         Root mean squares: of the model, of least squares, and of the nearest neighbour among
-        standardised inputs.
+        standardised inputs. If rows resemble each other, they are for new settings or a new
+        stretch of the log.
     coverage, width
         The share of labels inside ``bounds(measurement=True)``, and that band's mean width.
     plateau_share
         The share of rows whose prediction comes from one sample.
     suspect_rows : tuple of int
-        Rows whose labels the other samples cannot explain.
+        Rows with a label or an input that the other samples cannot explain.
     suspects_dropped : bool
     steps_left_out : int
         The steps of a `NARX`'s records that gave no row, because of gaps.
+    without_suspects
+        If rows were dropped: the figures from ``error`` to ``plateau_share`` for the others.
+    familiar_error
+        If rows resemble each other: the error on rows whose like the model has seen.
+    constant_inputs, stepped_inputs : tuple of int
+        The inputs that never varied, and those that took only a few values.
     """
 
     samples: int
     validation: str
     input_names: tuple[str, ...]
     output_names: tuple[str, ...]
-    lipschitz: Any
-    noise: Any
-    margin: Any
-    shrink: Any
-    influence: Any
-    error: Any
-    linear_error: Any
-    nearest_error: Any
-    coverage: Any
-    width: Any
-    plateau_share: Any
+    lipschitz: PerOutput
+    noise: PerOutput
+    margin: PerOutput
+    shrink: PerOutput
+    influence: Floats
+    error: PerOutput
+    linear_error: PerOutput
+    nearest_error: PerOutput
+    coverage: PerOutput
+    width: PerOutput
+    plateau_share: PerOutput
     suspect_rows: tuple[int, ...]
     suspects_dropped: bool
     steps_left_out: int = 0
-
-    def __post_init__(self) -> None:
-        for field in fields(self):
-            value = getattr(self, field.name)
-            if isinstance(value, list | np.ndarray):
-                self.__dict__[field.name] = frozen(value) if field.type is Any else tuple(value)
-
-    def state(self) -> dict[str, Any]:
-        """Return what a file keeps."""
-        return self.as_dict()
-
-    @classmethod
-    def from_state(cls, state: dict[str, Any], parts: Parts) -> "FitReport":
-        """Take a saved report, which must be that of such a model."""
-        report = cls(**{k: list(v) if isinstance(v, tuple) else v for k, v in state.items()})
-        report._require_fit(parts.samples.size, parts.geometry.inputs, parts.samples.output_shape)
-        return report
-
-    def _require_fit(self, size: int, inputs: int, output_shape: tuple[int, ...]) -> None:
-        """Refuse a saved report that cannot be that of such a model."""
-        for field in fields(self):
-            value, shape = getattr(self, field.name), output_shape
-            shape += (inputs,) * (field.name == "influence")
-            if field.type is Any:
-                fits = isinstance(value, float | np.ndarray) and np.shape(value) == shape
-            elif entries := get_args(field.type):
-                fits = type(value) is tuple and all(type(each) is entries[0] for each in value)
-            else:
-                fits = type(value) is field.type
-            if not fits:
-                raise ValueError(f"the report's {field.name} cannot be {value!r}")
-        suspects = set(self.suspect_rows)
-        if (
-            (len(self.input_names), len(self.output_names)) != (inputs, math.prod(output_shape))
-            or not all(0 <= row < self.samples for row in suspects)
-            or self.samples != size + len(suspects) * self.suspects_dropped
-        ):
-            raise ValueError("the report's rows and columns are not the model's")
+    without_suspects: Figures | None = None
+    familiar_error: PerOutput | None = None
+    constant_inputs: tuple[int, ...] | None = None
+    stepped_inputs: tuple[int, ...] | None = None
 
     def as_dict(self) -> dict[str, Any]:
-        """Return the attributes as plain numbers, strings and lists."""
-        return {name: np.asarray(value).tolist() for name, value in vars(self).items()}
+        """Return the attributes as plain numbers, strings, lists and dictionaries."""
+        return {name: _plain(value) for name, value in asdict(self).items()}
+
+    def state(self) -> dict[str, Any]:
+        """Return what a saved file holds: the attributes, but for those at their defaults."""
+        defaults = {field.name: field.default for field in fields(self)}
+        return {name: value for name, value in self.as_dict().items() if value != defaults[name]}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any], parts: Parts) -> Self:
+        """Return a saved report, and refuse one that cannot be that of the model."""
+        shape, inputs = parts.samples.output_shape, parts.geometry.inputs
+        values = dict(state)
+        for name in (*CONSTANTS, *FIGURES, *(state.keys() & {"familiar_error"})):
+            values[name] = _saved_numbers(name, state[name], shape)
+        values["influence"] = _saved_numbers("influence", state["influence"], (*shape, inputs))
+        if "without_suspects" in state:
+            saved = state["without_suspects"]
+            figures = {name: _saved_numbers(name, saved[name], shape) for name in FIGURES}
+            values["without_suspects"] = Figures(**figures)
+        for name in state.keys() & {"samples", "steps_left_out"}:
+            _require(name, state[name], type(state[name]) is int)
+        _require("validation", state["validation"], type(state["validation"]) is str)
+        dropped = state["suspects_dropped"]
+        _require("suspects_dropped", dropped, type(dropped) is bool)
+        for name, count in (("input_names", inputs), ("output_names", math.prod(shape))):
+            values[name] = _saved_list(name, state[name], str)
+            _require(name, state[name], len(state[name]) == count)
+        ends = {
+            "suspect_rows": state["samples"],
+            "constant_inputs": inputs,
+            "stepped_inputs": inputs,
+        }
+        for name in state.keys() & ends.keys():
+            values[name] = _saved_list(name, state[name], int)
+            _require(name, state[name], all(0 <= index < ends[name] for index in state[name]))
+        report = cls(**values)
+        rows = parts.samples.size + len(set(report._dropped_rows))
+        _require("samples", report.samples, report.samples == rows)
+        return report
 
     def __eq__(self, other: object) -> bool:
+        # As text, so that NaN equals NaN.
         return isinstance(other, FitReport) and repr(self.as_dict()) == repr(other.as_dict())
 
     def __hash__(self) -> int:
         return hash(repr(self.as_dict()))
 
+    def __repr__(self) -> str:
+        return self._layout().as_text()
+
+    def _repr_html_(self) -> str:
+        return self._layout().as_html()
+
+    @property
+    def _dropped_rows(self) -> list[int]:
+        return list(self.suspect_rows) if self.suspects_dropped else []
+
     @property
     def kept_rows(self) -> NDArray[np.intp]:
         """For each row of ``model.X``, the row that was passed to `fit`."""
-        return np.delete(np.arange(self.samples), list(self.suspect_rows) * self.suspects_dropped)
+        return np.delete(np.arange(self.samples), self._dropped_rows)
 
     def suspects_sentence(self) -> str:
         """Name the suspect rows, and say what became of them."""
         if not self.suspect_rows:
             return "No suspect rows."
-        rows = ", ".join(map(str, self.suspect_rows[:MOST_LISTED]))
-        if len(self.suspect_rows) > MOST_LISTED:
-            rows += f" and {len(self.suspect_rows) - MOST_LISTED} more"
+        rows = _listed([str(row) for row in self.suspect_rows])
         fate = "kept, and widen the bounds"
         if self.suspects_dropped:
             fate = "left out; if they are right, the bounds miss them: pass drop_suspects=False"
         return f"Suspect rows, which the others cannot explain: {rows}. They were {fate}."
 
+    def _layout(self) -> Layout:
+        names = [_named("output", name) for name in self.output_names]
+        header = [
+            f"NSM fitted to {self.samples:,} rows",
+            *([""] if names == ["output 0"] else names),
+        ]
+        sentences = [
+            *self._about_the_rows(),
+            *self._about_the_inputs(),
+            *self._about_the_outputs(),
+            "The bounds rest on estimated constants: coverage is measured, not promised.",
+        ]
+        return Layout(header, self._sections(), sentences)
+
     def _sections(self) -> dict[str, list[list[str]]]:
         def row(name: str, values: Any, form: str = ".4g") -> list[str]:
             return [name, *(format(value, form) for value in np.atleast_1d(values))]
 
+        def figure(title: str, name: str, form: str = ".4g") -> list[list[str]]:
+            rows = [row(title, getattr(self, name), form)]
+            if self.without_suspects is not None:
+                rows.append(row("  without suspects", getattr(self.without_suspects, name), form))
+            return rows
+
         influence = np.atleast_2d(self.influence).T
-        shown = np.sort(np.argsort(-influence.max(axis=1), kind="stable")[:MOST_LISTED])
-        weights = "Weights, for one standard deviation" + " (the largest)" * (
-            len(influence) > MOST_LISTED
-        )
+        largest = np.sort(np.argsort(-influence.max(axis=1), kind="stable")[:MOST_LISTED])
+        weights = "Weights, for one standard deviation"
+        if len(largest) < len(influence):
+            weights += " (the largest)"
+        errors = figure("this model", "error")
+        if self.familiar_error is not None:
+            errors.append(row("  on familiar rows", self.familiar_error))
         return {
-            "Constants": [
-                row(name, getattr(self, name))
-                for name in ("lipschitz", "noise", "margin", "shrink")
-            ],
+            "Constants": [row(name, getattr(self, name)) for name in CONSTANTS],
             weights: [
-                row(_named("input", self.input_names[j]), influence[j], ".3f") for j in shown
+                row(_named("input", self.input_names[j]), influence[j], ".3f") for j in largest
             ],
             "Held-out error (root mean square)": [
-                row("this model", self.error),
-                row("linear least squares", self.linear_error),
-                row("nearest neighbour", self.nearest_error),
+                *errors,
+                *figure("linear least squares", "linear_error"),
+                *figure("nearest neighbour", "nearest_error"),
             ],
             "Held-out rows": [
-                row("coverage of the measurement band", self.coverage, ".1%"),
-                row("its mean width", self.width),
-                row("on plateaus", self.plateau_share, ".1%"),
+                *figure("coverage of the measurement band", "coverage", ".1%"),
+                *figure("its mean width", "width"),
+                *figure("on plateaus", "plateau_share", ".1%"),
             ],
         }
 
-    def _sentences(self) -> list[str]:
-        sentences = [f"Validation: {self.validation}.", self.suspects_sentence()]
+    def _about_the_rows(self) -> Iterator[str]:
+        yield f"Validation: {self.validation}."
+        if self.familiar_error is not None:
+            yield (
+                "Rows resemble each other, as repeats or a slow log do, so the figures are for new "
+                "settings or a new stretch. Familiar rows are those whose like the model has seen."
+            )
+        yield self.suspects_sentence()
+        if self._dropped_rows and self.without_suspects is None:
+            yield "The figures do not count them."
         if self.steps_left_out:
-            sentences.append(f"Steps left out at gaps in the records: {self.steps_left_out:,}.")
-        shares, shrinks = np.atleast_1d(self.plateau_share, self.shrink)
-        for name, share, shrink in zip(self.output_names, shares, shrinks, strict=True):
-            subject = "The model" if len(shares) == 1 else f"The model of {_named('output', name)}"
+            yield f"Steps left out at gaps in the records: {self.steps_left_out:,}."
+
+    def _about_the_inputs(self) -> Iterator[str]:
+        def named(inputs: tuple[int, ...]) -> str:
+            return _listed([_named("input", self.input_names[j]) for j in inputs])
+
+        if self.constant_inputs:
+            yield (
+                f"Never varied: {named(self.constant_inputs)}. "
+                "The data say nothing of any other value there."
+            )
+        if self.stepped_inputs:
+            yield (
+                f"Sampled at a few levels: {named(self.stepped_inputs)}. "
+                "The figures hold only at the sampled levels, and not between them."
+            )
+
+    def _about_the_outputs(self) -> Iterator[str]:
+        kept = self.without_suspects or self
+        each = np.atleast_1d(self.plateau_share, self.shrink, kept.coverage)
+        for name, share, shrink, coverage in zip(self.output_names, *each, strict=True):
+            subject = "The model"
+            if len(self.output_names) > 1:
+                subject += f" of {_named('output', name)}"
             if shrink == 0:
-                sentences.append(
-                    f"{subject} predicts with its baseline alone: nothing else held up."
-                )
+                yield f"{subject} predicts with its baseline alone: nothing else held up."
             elif share >= MOSTLY:
-                sentences.append(
+                yield (
                     f"{subject} is acting as a nearest-neighbour regressor: L is so loose that "
                     f"{share:.0%} of its predictions repeat one sample."
                 )
-        return [
-            *sentences,
-            "The bounds rest on estimated constants: coverage is measured, not promised.",
-        ]
-
-    def _header(self) -> list[str]:
-        names = [_named("output", name) for name in self.output_names]
-        return [f"NSM fitted to {self.samples:,} rows", *(names if names != ["output 0"] else [""])]
-
-    def __repr__(self) -> str:
-        rows = [self._header()]
-        for title, section in self._sections().items():
-            rows += [[title], *([f"  {name}", *cells] for name, *cells in section)]
-        left = max(len(row[0]) for row in rows if len(row) > 1)
-        width = 2 + max(len(cell) for row in rows for cell in row[1:])
-        lines = [
-            row[0].ljust(left) + "".join(cell.rjust(width) for cell in row[1:]) for row in rows
-        ]
-        return "\n".join(
-            [*map(str.rstrip, lines), *(textwrap.fill(s, 88) for s in self._sentences())]
-        )
-
-    def _repr_html_(self) -> str:
-        def row(tag: str, name: str, *cells: str) -> str:
-            first = f'<{tag} style="text-align: left">{html.escape(name)}</{tag}>'
-            others = "".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in cells)
-            return f"<tr>{first}{others}</tr>"
-
-        rows = [row("th", *self._header())]
-        for title, section in self._sections().items():
-            rows += [
-                row("th", title, *[""] * len(self.output_names)),
-                *(row("td", *cells) for cells in section),
-            ]
-        notes = "".join(f"<p>{html.escape(sentence)}</p>" for sentence in self._sentences())
-        return f"<table>{''.join(rows)}</table>{notes}"
+            if coverage < WANTED_COVERAGE:
+                yield (
+                    f"{subject} misses the aim of {WANTED_COVERAGE:.0%} coverage: its band held "
+                    f"{coverage:.2%} of the held-out rows that were kept."
+                )
 
 
 def _named(kind: str, name: str) -> str:
     return f"{kind} {name}" if name.isdigit() else name
+
+
+def _listed(words: Sequence[str]) -> str:
+    more = f" and {len(words) - MOST_LISTED} more" if len(words) > MOST_LISTED else ""
+    return ", ".join(words[:MOST_LISTED]) + more
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _plain(each) for name, each in value.items()}
+    return np.asarray(value).tolist()
+
+
+def _require(name: str, value: object, is_right: bool) -> None:
+    if not is_right:
+        raise ValueError(f"the report's {name} cannot be {value!r}")
+
+
+def _saved_numbers(name: str, value: Any, shape: tuple[int, ...]) -> PerOutput:
+    array = np.asarray(value)
+    _require(name, value, array.dtype == np.float64 and array.shape == shape)
+    return per_output(array, shape)
+
+
+def _saved_list(name: str, value: Any, kind: type) -> tuple[Any, ...]:
+    is_list = isinstance(value, list | tuple)
+    _require(name, value, is_list and all(type(each) is kind for each in value))
+    return tuple(value)

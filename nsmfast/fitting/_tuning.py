@@ -8,23 +8,30 @@ Designs of growing freedom are tuned in turn, and each must pay for its paramete
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from nsmfast._base.arrays import Floats
 from nsmfast._engine import Result, length_gradients
 from nsmfast._model import NSM, PairSearch, parts_of
+from nsmfast.fitting._data import Rows, shuffled
 
 MOST_PROBES = 8000
+NEGLIGIBLE = 1e-12  # a spread of the scaled labels that is only rounding
+TINY = 1e-300  # keeps an error of 0 out of logarithms and denominators
+FIRST_SLOPES = 2.0 ** np.arange(-2, 6)  # in spreads of the residual for one of the inputs
 FEW_INPUTS = 12  # up to here, a search by coordinate and a full matrix are affordable
 PRICE = 4.0  # of a parameter: twice Akaike's, as this error is rougher than a likelihood
 MOST_STEPS, PATIENCE = 25, 4
 MOST_POLISHES, WORTH_POLISHING = 3, 0.05
+SIDELINED, PROMISING = 1e-3, 2  # the weight of the other inputs; an error, beside the best one
 SMALLEST_GAIN = 5e-4  # of a step, relative to the squared error
 # Holds the gains near least squares, which matters along directions that the data barely explore.
 # A short record explores little, so its tether is at least this much, divided by its rows.
 TETHER, SHORT_TETHER = 0.003, 15
+
+Freedom = Literal["scale", "scales", "matrix"]
 
 
 @dataclass(frozen=True)
@@ -35,7 +42,8 @@ class Problem:
     regressors: Floats
     labels: Floats
     plane: Floats  # least squares
-    hidden: Floats  # for each row, the first and last row that are held out with it
+    probed: Rows  # the rows whose error counts
+    held_out: Rows  # for each row, the first and last row that are held out with it
     metrics: list[Floats]  # weights to start from; a matrix is tuned in the axes of the last
     tune_weights: bool
     p: float
@@ -69,11 +77,17 @@ class Tuner:
 
     def __init__(self, problem: Problem, tick: Callable[[], None]) -> None:
         self._problem, self._tick = problem, tick
-        rows = np.sort(np.random.default_rng(0).permutation(len(problem.labels))[:MOST_PROBES])
-        self._points, self._hidden = problem.points[rows], problem.hidden[rows]
+        rows = problem.probed[np.sort(shuffled(len(problem.probed))[:MOST_PROBES])]
+        self._points, self._held_out = problem.points[rows], problem.held_out[rows]
         self._regressors, self._labels = problem.regressors[rows], problem.labels[rows]
         self._spread = float(np.std(problem.labels - problem.regressors @ problem.plane))
         self._tether = max(TETHER, SHORT_TETHER / len(problem.labels))
+
+    @property
+    def is_idle(self) -> bool:
+        """Whether no rows can be held out, or the baseline leaves nothing to explain."""
+        widest = np.diff(self._held_out).max() + 1
+        return bool(widest >= len(self._problem.labels) or self._spread < NEGLIGIBLE)
 
     def designs(self, rough: bool) -> list[tuple[float, Design]]:
         """Return, with their costs, the baseline alone and then every design that beats it.
@@ -83,13 +97,13 @@ class Tuner:
         problem = self._problem
         scales = np.ones(1)
         if problem.lipschitz is None:
-            scales = (max(self._spread, 1e-12) * 2.0 ** np.arange(-2, 6)) ** (1 / problem.exponent)
+            scales = (max(self._spread, NEGLIGIBLE) * FIRST_SLOPES) ** (1 / problem.exponent)
         plain = Design(problem.metrics[0] * scales[0], problem.plane, problem.shrink or 0.0)
-        if np.diff(self._hidden).max() + 1 >= len(problem.labels) or self._spread < 1e-12:
+        if self.is_idle:
             return [(0, plain)]
         found = []
         for metric in problem.metrics:
-            starts = (Design(metric * scale, problem.plane, 1, 2) for scale in scales)
+            starts = (Design(metric * scale, problem.plane, 1, parameters=2) for scale in scales)
             found.append(_best([self._tried(start).design for start in starts]))
             if rough:
                 continue
@@ -97,10 +111,17 @@ class Tuner:
                 found += self._with_tuned_weights(found[-1])
             else:
                 found.append(self._refined(found[-1], "scale"))
+        if problem.tune_weights and not rough:
+            found += self._led_by_one_input(_best(found))
         if problem.noise is not None and problem.lipschitz is None:
             found = [self._consistent(design, problem.noise) for design in found]
-        baseline = self._cost(self._tried(plain, plain.shrink).design)
+        plain = self.measured(plain)
+        baseline = self._cost(plain)
         return [(baseline, plain), *((self._cost(d), d) for d in found if self._cost(d) < baseline)]
+
+    def measured(self, design: Design) -> Design:
+        """Return the design as it is, with its error on this problem."""
+        return self._tried(design, design.shrink).design
 
     def _with_tuned_weights(self, start: Design) -> list[Design]:
         found = [self._refined(start, "scales")]
@@ -109,6 +130,24 @@ class Tuner:
             found.append(self._refined(_best(found), "matrix"))
             found += self._polished(found[-1])
         return found
+
+    def _led_by_one_input(self, rival: Design) -> list[Design]:
+        """Start from one input alone, if that looks promising.
+
+        From equal weights, no small step finds a feature that few rows show, such as an end stop.
+        """
+        inputs = len(rival.weights)
+        if not 1 < inputs <= FEW_INPUTS:
+            return []
+        scale = (self._spread * FIRST_SLOPES[-2]) ** (1 / self._problem.exponent)
+        starts = (
+            Design(scale * np.diag(np.maximum(axis, SIDELINED)), self._problem.plane, 1)
+            for axis in np.eye(inputs)
+        )
+        start = _best([self._tried(start).design for start in starts])
+        if start.error > PROMISING * rival.error:
+            return []
+        return self._with_tuned_weights(start)
 
     def _polished(self, design: Design) -> list[Design]:
         """Search along the metric's own axes and tune it again, for as long as that pays."""
@@ -125,7 +164,7 @@ class Tuner:
 
     def _cost(self, design: Design) -> float:
         """Return the held-out error, plus what tuning on it is likely to have hidden."""
-        return math.log(design.error + 1e-300) + PRICE * design.parameters / len(self._labels)
+        return math.log(design.error + TINY) + PRICE * design.parameters / len(self._labels)
 
     def _model(self, design: Design) -> NSM:
         problem = self._problem
@@ -143,12 +182,13 @@ class Tuner:
     def _tried(self, design: Design, shrink: float | None = None) -> Trial:
         """Measure a design, at its best shrink unless one is given."""
         self._tick()
-        result = parts_of(self._model(design)).engine.evaluate(self._points, self._hidden)
+        engine = parts_of(self._model(design)).engine
+        result = engine.evaluate(self._points, held_out=self._held_out)
         residuals = self._labels - self._regressors @ design.plane
         guess = result.prediction
         shrink = self._problem.shrink if shrink is None else shrink
         if shrink is None:
-            shrink = float(np.clip(np.sum(residuals * guess) / (np.sum(guess**2) + 1e-300), 0, 1))
+            shrink = float(np.clip(np.sum(residuals * guess) / (np.sum(guess**2) + TINY), 0, 1))
         errors = residuals - shrink * guess
         drift = np.sum((design.plane - self._problem.plane) ** 2) / self._spread**2
         error = float(np.mean(errors**2) * (1 + self._tether * drift))
@@ -157,6 +197,7 @@ class Tuner:
     def _consistent(self, design: Design, noise: float) -> Design:
         """Raise L as far as a given noise demands."""
         least, _ = PairSearch(parts_of(self._model(design)).samples, 0, None).steepest(noise)
+        # Equal inputs may demand an infinite L, and the weights must stay in range.
         factor = min(max(least, 1), 1e6) ** (1 / self._problem.exponent)
         return self._tried(replace(design, weights=design.weights * min(factor, 1e100))).design
 
@@ -178,13 +219,13 @@ class Tuner:
             design = trial
         return design
 
-    def _refined(self, design: Design, freedom: str) -> Design:
+    def _refined(self, design: Design, freedom: Freedom) -> Design:
         """Tune the plane, and the weights' overall "scale", row "scales", or whole "matrix"."""
         best, damping, stretch, idle = self._tried(design), 1e-3, 1.0, 0
         for _ in range(MOST_STEPS):
             step = self._step(best, freedom, damping)
             trial = self._tried(self._moved(best.design, stretch * step, freedom))
-            gain = 1 - trial.design.error / (best.design.error + 1e-300)
+            gain = 1 - trial.design.error / (best.design.error + TINY)
             if gain > 0:  # noise inflates the curvature, so a good step was probably too short
                 best, damping, stretch = trial, damping / 3, min(2 * stretch, 16)
             else:
@@ -194,9 +235,9 @@ class Tuner:
                 break
         return replace(best.design, parameters=len(step))
 
-    def _step(self, trial: Trial, freedom: str, damping: float) -> Floats:
+    def _step(self, trial: Trial, freedom: Freedom, damping: float) -> Floats:
         """Return a damped Gauss-Newton step: of the plane, in units of the error, then weights."""
-        design, size = trial.design, math.sqrt(trial.design.error) + 1e-150
+        design, size = trial.design, math.sqrt(trial.design.error) + math.sqrt(TINY)
         jacobian = self._jacobian(trial, freedom) / size
         jacobian[:, : len(design.plane)] *= size
         curvature = jacobian.T @ jacobian / len(jacobian) + damping * np.eye(jacobian.shape[1])
@@ -206,7 +247,7 @@ class Tuner:
         slope[gains] -= pull * (design.plane - self._problem.plane)
         return np.asarray(np.linalg.lstsq(curvature, slope, rcond=1e-13)[0], np.float64)
 
-    def _jacobian(self, trial: Trial, freedom: str) -> Floats:
+    def _jacobian(self, trial: Trial, freedom: Freedom) -> Floats:
         problem, design = self._problem, trial.design
         by_plane, by_weights = self._regressors, np.zeros((1, 1))
         for sign, rows in ((1, trial.result.ceiling_index), (-1, trial.result.floor_index)):
@@ -221,13 +262,15 @@ class Tuner:
                 terms = slopes * weighted
             by_weights = by_weights + sign * design.shrink / 2 * terms
         if freedom == "scale":
-            by_weights = by_weights.sum(axis=1, keepdims=True) * (problem.lipschitz is None)
+            by_weights = by_weights.sum(axis=1, keepdims=True)
+            if problem.lipschitz is not None:
+                by_weights = np.zeros_like(by_weights)
         return np.c_[by_plane, by_weights]
 
     def _size(self, design: Design) -> float:
         return math.sqrt(np.sum((self._points @ design.weights.T) ** 2) / len(self._points))
 
-    def _moved(self, design: Design, step: Floats, freedom: str) -> Design:
+    def _moved(self, design: Design, step: Floats, freedom: Freedom) -> Design:
         by_plane, by_weights = np.split(step, [len(design.plane)])
         by_weights = np.clip(by_weights, -1, 1).reshape(-1, 1)
         if freedom == "matrix":

@@ -1,0 +1,104 @@
+"""Decides which rows are held out together, so that none is vouched for by its like."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from nsmfast._base.arguments import as_count
+from nsmfast._base.arrays import Floats
+from nsmfast._model import standardised
+from nsmfast.fitting._data import Mask, Pattern, Rows, first_equal_row, shuffled
+from nsmfast.fitting._resemblance import (
+    FEW_LEVELS,
+    are_codes,
+    is_even_grid,
+    is_serial,
+    is_sorted_table,
+    repeated_settings,
+)
+
+PARTS = 5
+MANY_COPIES = 4  # fewer equal rows may be one measurement, entered again
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How rows are held out: by fold in the tuning, and by part in the assessment.
+
+    Attributes
+    ----------
+    folds, measurements
+        As in `Data`.
+    parts
+        For each row, one of at most PARTS.
+    description
+        Of the parts, for the report.
+    familiar_parts
+        If rows resemble each other: random parts, which leave each row its like.
+    pattern
+    """
+
+    folds: Rows
+    measurements: Rows
+    parts: Rows
+    description: str
+    familiar_parts: Rows | None = None
+    pattern: Pattern = Pattern.SCATTERED
+
+
+def plan_folds(X: Floats, y: Floats, given: Any, ordinary: Mask) -> Plan:
+    """Follow the folds that were given, or else the data, whose scale the `ordinary` rows set."""
+    if given is not None:
+        folds = _as_folds(given, len(X))
+        return Plan(folds, folds, _parts_in_order(folds), "parts of whole folds")
+
+    points = (X - X[ordinary][0]) * standardised(X[ordinary])[1]
+    settings, measurements = repeated_settings(points), _measurements(X, y)
+    folds = measurements if settings is None else settings
+    random_parts = _random_parts(measurements)
+    if settings is not None and are_codes(X[ordinary]):
+        return Plan(folds, measurements, random_parts, "random parts")
+    firsts = np.unique(folds)
+    if is_serial(points[firsts], y[firsts].reshape(len(firsts), -1)):
+        # The tuning still goes by fold: a handful of stretches is too little to tune on.
+        stretches = _parts_in_order(folds)
+        pattern = Pattern.SCATTERED if is_sorted_table(X[firsts]) else Pattern.LOG
+        return Plan(folds, measurements, stretches, "stretches of the rows", random_parts, pattern)
+    if settings is not None:
+        by_setting = _random_parts(settings)
+        return Plan(folds, measurements, by_setting, "parts of whole settings", random_parts)
+    pattern = Pattern.GRID if is_even_grid(X[ordinary]) else Pattern.SCATTERED
+    return Plan(folds, measurements, random_parts, "random parts", pattern=pattern)
+
+
+def _measurements(X: Floats, y: Floats) -> Rows:
+    """Give copies of a row one number, unless they show that its setting gives just that label."""
+    first, own = first_equal_row(np.c_[X, y]), np.arange(len(X))
+    if np.count_nonzero(first == own) <= FEW_LEVELS:
+        return own
+    return np.where(np.bincount(first)[first] >= MANY_COPIES, own, first)
+
+
+def _as_folds(folds: Any, size: int) -> Rows:
+    if np.ndim(folds) == 0:
+        return np.arange(size) * min(as_count("folds", folds, 2), size) // size
+    if np.shape(folds) != (size,):
+        raise ValueError(
+            f"folds must be a count, or a label for each of the {size} rows. Inside a "
+            "cross-validation, which fits to some of the rows, pass a count"
+        )
+    try:
+        return np.unique(folds, return_inverse=True)[1]
+    except TypeError:
+        raise TypeError("folds has a missing label, or mixes text and numbers") from None
+
+
+def _parts_in_order(groups: Rows) -> Rows:
+    names, rank = np.unique(groups, return_inverse=True)
+    return rank * min(PARTS, len(names)) // len(names)
+
+
+def _random_parts(groups: Rows) -> Rows:
+    names, rank = np.unique(groups, return_inverse=True)
+    return _parts_in_order(shuffled(len(names))[rank])

@@ -1,0 +1,75 @@
+"""What the user asks of a fit."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from nsmfast._base.arguments import as_numbers, by_output, for_each_output
+from nsmfast._base.tables import Names, match_columns
+from nsmfast._model import RANGES, Affine
+
+
+@dataclass(frozen=True, kw_only=True)
+class FitOptions:
+    """The keywords of `fit`. A constant that is None is chosen, and so is what is "auto"."""
+
+    lipschitz: ArrayLike | None = None
+    noise: ArrayLike | None = None
+    weights: ArrayLike | str | None = "auto"
+    baseline: Affine | str | None = "auto"
+    margin: ArrayLike | None = None
+    shrink: ArrayLike | None = None
+    p: float = 2
+    exponent: float = 1
+    limits: Any = None
+    method: str = "auto"
+    folds: int | ArrayLike | None = None
+    drop_suspects: bool = True
+    progress: bool | None = None
+
+    def checked(self, input_names: Names | None, output_names: Names | None, outputs: int) -> Self:
+        """Return options with checked constants, and whatever has names in the data's order.
+
+        The first model that is built checks the rest.
+        """
+        given = {name: getattr(self, name) for name in (*RANGES, "limits")}
+        given = by_output(given, output_names)
+        for name, (low, high) in RANGES.items():
+            if given[name] is not None:
+                numbers = as_numbers(name, given[name], low, high)
+                given[name] = for_each_output(name, numbers, outputs)
+        return replace(self, **given, weights=match_columns("weights", self.weights, input_names))
+
+    @property
+    def chooses_weights(self) -> bool:
+        """A given L means something only in the user's own coordinates."""
+        return _is_auto(self.weights) and self.lipschitz is None
+
+    @property
+    def chooses_baseline(self) -> bool:
+        """A given L means something only for the user's own baseline."""
+        return _is_auto(self.baseline) and self.lipschitz is None
+
+    @property
+    def given_geometry(self) -> dict[str, Any]:
+        """The keywords of `NSM` for the norm, and for the weights and baseline that were given."""
+        return {
+            "p": self.p,
+            "exponent": self.exponent,
+            "weights": None if _is_auto(self.weights) else self.weights,
+            "baseline": None if _is_auto(self.baseline) else self.baseline,
+        }
+
+
+def of_output(constant: ArrayLike | None, output: int) -> float | None:
+    """Return one output's value of a checked constant, if it was given."""
+    if constant is None:
+        return None
+    values = np.asarray(constant)
+    return float(values[output] if values.ndim else values)
+
+
+def _is_auto(value: object) -> bool:
+    return isinstance(value, str) and value == "auto"
