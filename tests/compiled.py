@@ -36,7 +36,9 @@ class Compiled:
         folder = folder / str(len(list(folder.iterdir())))
         self.export = to_c(model, folder, dtype=dtype, **options)
         sanitizers = os.environ.get("NSMFAST_CFLAGS", "").split()
-        compiler, flags = "gcc" if sanitizers else compiler, [*STRICT, *flags, *sanitizers]
+        if sanitizers and not flags:  # flags belong to the compiler that they came with
+            compiler = "gcc"
+        flags = [*STRICT, *flags, *(sanitizers if compiler == "gcc" else [])]
         library = folder / "model.so"
         run(
             compiler,

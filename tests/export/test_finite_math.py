@@ -1,6 +1,7 @@
 """The exported C never computes with an infinity or a NaN, so a compiler may assume that."""
 
 import ctypes
+import os
 import re
 
 import numpy as np
@@ -9,6 +10,8 @@ from compiled import FINITE_MATH, Compiled, run
 from oracle import awkward_case, dressed_case, sines
 
 from nsmfast import NSM, Affine
+
+pytestmark = pytest.mark.skipif(os.name == "nt", reason="builds libraries in the Unix way")
 
 WATCHER = """
 #include <fenv.h>
