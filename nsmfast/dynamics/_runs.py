@@ -90,4 +90,5 @@ class Records:
             if reached < end or (drift > LOST * spread.max()).any():
                 run[reached:] = np.inf
                 break
-        return np.minimum(np.abs(predicted - measured), LOST * spread)[lags.depth :] / spread
+        errors = np.abs(predicted[lags.depth :] - measured[lags.depth :])
+        return np.minimum(errors, LOST * spread) / spread

@@ -25,7 +25,7 @@ FEW_INPUTS = 12  # up to here, a search by coordinate and a full matrix are affo
 PRICE = 4.0  # of a parameter: twice Akaike's, as this error is rougher than a likelihood
 MOST_STEPS, PATIENCE = 25, 4
 MOST_POLISHES, WORTH_POLISHING = 3, 0.05
-SIDELINED, PROMISING = 1e-3, 2  # the weight of the other inputs; an error, beside the best one
+SIDELINED = 1e-3  # the weight of the other inputs, when one leads
 SMALLEST_GAIN = 5e-4  # of a step, relative to the squared error
 # Holds the gains near least squares, which matters along directions that the data barely explore.
 # A short record explores little, so its tether is at least this much, divided by its rows.
@@ -132,7 +132,7 @@ class Tuner:
         return found
 
     def _led_by_one_input(self, rival: Design) -> list[Design]:
-        """Start from one input alone, if that looks promising.
+        """Start from one input alone, if that already beats the rival.
 
         From equal weights, no small step finds a feature that few rows show, such as an end stop.
         """
@@ -145,7 +145,7 @@ class Tuner:
             for axis in np.eye(inputs)
         )
         start = _best([self._tried(start).design for start in starts])
-        if start.error > PROMISING * rival.error:
+        if start.error >= rival.error:
             return []
         return self._with_tuned_weights(start)
 
@@ -222,12 +222,15 @@ class Tuner:
     def _refined(self, design: Design, freedom: Freedom) -> Design:
         """Tune the plane, and the weights' overall "scale", row "scales", or whole "matrix"."""
         best, damping, stretch, idle = self._tried(design), 1e-3, 1.0, 0
+        equations = None  # they depend only on the best trial, so a failed step keeps them
         for _ in range(MOST_STEPS):
-            step = self._step(best, freedom, damping)
+            equations = equations or self._normal_equations(best, freedom)
+            step = self._step(best.design, *equations, damping)
             trial = self._tried(self._moved(best.design, stretch * step, freedom))
             gain = 1 - trial.design.error / (best.design.error + TINY)
             if gain > 0:  # noise inflates the curvature, so a good step was probably too short
-                best, damping, stretch = trial, damping / 3, min(2 * stretch, 16)
+                best, equations = trial, None
+                damping, stretch = damping / 3, min(2 * stretch, 16)
             else:
                 damping, stretch = damping * 5, max(stretch / 4, 0.5)
             idle = 0 if gain > SMALLEST_GAIN else idle + 1
@@ -235,13 +238,18 @@ class Tuner:
                 break
         return replace(best.design, parameters=len(step))
 
-    def _step(self, trial: Trial, freedom: Freedom, damping: float) -> Floats:
-        """Return a damped Gauss-Newton step: of the plane, in units of the error, then weights."""
-        design, size = trial.design, math.sqrt(trial.design.error) + math.sqrt(TINY)
+    def _normal_equations(self, trial: Trial, freedom: Freedom) -> tuple[Floats, Floats]:
+        """Return Gauss-Newton's curvature and slope: for the plane, in errors, then the weights."""
+        size = _root_error(trial.design)
         jacobian = self._jacobian(trial, freedom) / size
-        jacobian[:, : len(design.plane)] *= size
-        curvature = jacobian.T @ jacobian / len(jacobian) + damping * np.eye(jacobian.shape[1])
-        slope = jacobian.T @ trial.errors / (size * len(jacobian))
+        jacobian[:, : len(trial.design.plane)] *= size
+        probes = len(jacobian)
+        return jacobian.T @ jacobian / probes, jacobian.T @ trial.errors / (size * probes)
+
+    def _step(self, design: Design, curvature: Floats, slope: Floats, damping: float) -> Floats:
+        """Solve the normal equations, damped, and with the tether's pull on the plane."""
+        size = _root_error(design)
+        curvature, slope = curvature + damping * np.eye(len(slope)), slope.copy()
         gains, pull = np.arange(len(design.plane)), self._tether * size / self._spread**2
         curvature[gains, gains] += pull * size
         slope[gains] -= pull * (design.plane - self._problem.plane)
@@ -280,6 +288,10 @@ class Tuner:
             weights = design.weights * np.exp(by_weights)
         plane = design.plane + by_plane * math.sqrt(design.error)
         return replace(design, weights=weights, plane=plane)
+
+
+def _root_error(design: Design) -> float:
+    return math.sqrt(design.error) + math.sqrt(TINY)
 
 
 def _best(designs: list[Design]) -> Design:

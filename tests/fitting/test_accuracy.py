@@ -7,6 +7,7 @@ import pytest
 from oracle import rms
 
 from nsmfast import NARX, fit
+from nsmfast._engine import Engine
 
 
 def scores(series):
@@ -54,3 +55,18 @@ def test_short_records_of_simulated_plants():
         ratios.append(ours[0] / theirs[0])
         assert coverage >= 0.9
     assert max(ratios) <= 1.1 and np.mean(ratios) <= 0.95
+
+
+def test_diverging_trial_models_are_given_up(data_folder, monkeypatch):
+    """Far from the data all samples tie, and each step of a free run searches every one."""
+    record, furthest = np.loadtxt(data_folder / "stirred-tank/cstr.dat")[:1000], []
+    free_run = Engine.free_run
+
+    def watched(engine, series, *arguments):
+        reached = free_run(engine, series, *arguments)
+        furthest.append(np.abs(series[np.isfinite(series)]).max())
+        return reached
+
+    monkeypatch.setattr(Engine, "free_run", watched)
+    NARX.fit(record[:, 1], record[:, 2:], 2, 2)
+    assert 1e3 < max(furthest) < 1e12
