@@ -9,7 +9,7 @@ from nsmfast._engine.finish import Finish, Rule, Winners
 from nsmfast._engine.index import Index, Trees
 from nsmfast._engine.machine import show_config, threads_for
 from nsmfast._engine.pairs import Pairs
-from nsmfast._engine.queries import Engine
+from nsmfast._engine.queries import Engine, Softness
 from nsmfast._engine.result import Result
 from nsmfast._engine.space import BaselineTerms, Space, length_gradients
 
@@ -26,6 +26,7 @@ __all__ = [
     "Pairs",
     "Result",
     "Rule",
+    "Softness",
     "Space",
     "Trees",
     "Winners",

@@ -106,6 +106,10 @@ class Evaluator:
     def shares(self, queries: int, threads: int) -> int: ...
 
 @disjoint_base
+class SoftEvaluator(Evaluator):
+    def __init__(self, plain: Evaluator, method: str, softness: Floats) -> None: ...
+
+@disjoint_base
 class Answering(Batch):
     def __init__(
         self,
@@ -113,6 +117,7 @@ class Answering(Batch):
         metric: int,
         queries: Floats,
         fields: _Arrays,
+        gradients: Floats | None,
         held_out: Floats | None,
     ) -> None: ...
     def fill(self, coordinates: Floats, threads: int, on_progress: _Told) -> None: ...
@@ -160,8 +165,3 @@ class FreeRun(Job):
         self, evaluator: Evaluator, series: Floats, taps: _Rows, held_out: Floats | None = None
     ) -> None: ...
     def fill(self, start: int, on_progress: _Told) -> int: ...
-
-@disjoint_base
-class Gradients(Batch):
-    def __init__(self, evaluator: Evaluator, metric: int, X: Floats) -> None: ...
-    def fill(self, points: Floats, gradients: Floats, threads: int, on_progress: _Told) -> None: ...

@@ -7,7 +7,7 @@ from cpython.exc cimport PyErr_CheckSignals
 from cpython.pycapsule cimport PyCapsule_GetPointer
 from cython.parallel cimport prange, threadid
 from libc.float cimport DBL_EPSILON, DBL_MIN
-from libc.math cimport INFINITY, NAN, fabs, pow
+from libc.math cimport INFINITY, M_LN2, NAN, exp, fabs, log, log1p, pow
 from libc.stdint cimport int64_t, uint64_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy, memset, strcmp
@@ -15,6 +15,7 @@ from openmp cimport omp_get_max_threads, omp_get_wtime
 
 from nsmfast._engine.kernels.canonical cimport *
 from nsmfast._engine.kernels.layout cimport *
+from nsmfast._engine.kernels.soft cimport soft_length, with_exponent
 
 from math import gcd
 
@@ -40,11 +41,12 @@ include "search/batch.pxi"
 
 include "jobs/transform.pxi"
 include "jobs/finish.pxi"
+include "jobs/gradient.pxi"
 include "jobs/evaluator.pxi"
+include "jobs/smoothing.pxi"
 include "jobs/answers.pxi"
 include "jobs/point.pxi"
 include "jobs/pairs.pxi"
 include "jobs/neighbours.pxi"
 include "jobs/plateaus.pxi"
 include "jobs/free_run.pxi"
-include "jobs/gradient.pxi"

@@ -1,7 +1,7 @@
 """The questions that the core answers about one model."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,13 @@ from nsmfast._engine.result import Result
 Rows = NDArray[np.int64]
 
 
+class Softness(NamedTuple):
+    """How one output is smoothed: the unit of its soft minima, and the radius of its distance."""
+
+    unit: float
+    radius: float
+
+
 class Engine:
     """An index with a model's constants. Points are C-ordered float64 arrays, (queries, d).
 
@@ -30,6 +37,8 @@ class Engine:
         How much wider than the exact ones the bounds may be.
     like : Engine, optional
         One whose searches cost about the same, which spares trial searches.
+    softness : sequence of Softness, optional
+        One for each output, to answer for the smoothed model.
 
     Attributes
     ----------
@@ -47,6 +56,7 @@ class Engine:
         output_shape: tuple[int, ...],
         tolerance: float = 0,
         like: "Engine | None" = None,
+        softness: Sequence[Softness] | None = None,
     ) -> None:
         self._index, self._space, self.finish = index, index.space, finish
         self._method, self._output_shape, self.tolerance = method, output_shape, tolerance
@@ -60,16 +70,25 @@ class Engine:
             tolerance,
             like.evaluator if like else None,
         )
+        self.softness = softness
+        if softness is not None:
+            self.evaluator = _core.SoftEvaluator(self.evaluator, method, np.array(softness))
         self.point, self.query_time = _core.PointCalls(self.evaluator), self.evaluator.batch_time
         self._approximate: Engine | None = None
 
     def within(self, tolerance: float) -> "Engine":
         """Return an engine with a tolerance. The last one is kept, as a loop asks for it again."""
+        if self.softness is not None:  # it has no quicker way, and exact answers will do
+            return self
         engine = self._approximate
         if engine is None or engine.tolerance != tolerance:
             engine = Engine(self._index, self.finish, self._method, self._output_shape, tolerance)
             self._approximate = engine
         return engine
+
+    def softened(self, softness: Sequence[Softness]) -> "Engine":
+        """Return the engine of the smoothed model."""
+        return Engine(self._index, self.finish, self._method, self._output_shape, 0, self, softness)
 
     def _each_metric(
         self, on_progress: OnProgress | None
@@ -104,7 +123,7 @@ class Engine:
             self.evaluator.finisher.fill(found.table, found.baselines, found.in_domain, fields)
             return
         for metric, part in self._each_metric(on_progress):
-            job = _core.Answering(self.evaluator, metric, points, fields, held_out)
+            job = _core.Answering(self.evaluator, metric, points, fields, None, held_out)
             job.fill(self._space.coordinates(points, metric), threads, part)
 
     @property
@@ -130,14 +149,14 @@ class Engine:
     def fill_gradients(
         self,
         points: Floats,
-        X: Floats,
-        gradients: Floats,
+        arrays: Sequence[NDArray[Any]],
         threads: int,
         on_progress: OnProgress | None,
     ) -> None:
-        """Write the prediction's gradients, (queries, k, d). `X` holds the samples' inputs."""
+        """Write the prediction's gradients, (queries, k, d), into the one array."""
         for metric, part in self._each_metric(on_progress):
-            _core.Gradients(self.evaluator, metric, X).fill(points, gradients, threads, part)
+            job = _core.Answering(self.evaluator, metric, points, [], arrays[0], None)
+            job.fill(self._space.coordinates(points, metric), threads, part)
 
     def fill_neighbours(
         self,

@@ -1,7 +1,7 @@
 """The model, and all that other folders may know of it: `parts_of` and `model_of`."""
 
 from nsmfast._model.affine import Affine, least_squares, standardised
-from nsmfast._model.baseline import Baseline
+from nsmfast._model.baseline import Baseline, centred_dot
 from nsmfast._model.cones import Rounding, rise_over
 from nsmfast._model.geometry import Geometry
 from nsmfast._model.lipschitz import (
@@ -21,7 +21,6 @@ from nsmfast._model.samples import Samples
 from nsmfast._model.settings import RANGES, Settings
 from nsmfast._model.shards import ShardResult, merge_shards
 from nsmfast._model.smooth import SmoothNSM
-from nsmfast._model.softening import Algebra, SoftOutput
 from nsmfast._model.storage import Saved, read_model, write_model
 from nsmfast._model.wrapper import Wrapper, plain_model
 
@@ -30,7 +29,6 @@ __all__ = [
     "RANGES",
     "ROUNDING",
     "Affine",
-    "Algebra",
     "Baseline",
     "FalsifiedError",
     "Geometry",
@@ -44,9 +42,9 @@ __all__ = [
     "Settings",
     "ShardResult",
     "SmoothNSM",
-    "SoftOutput",
     "Wrapper",
     "answer_queries",
+    "centred_dot",
     "least_squares",
     "lipschitz_curve",
     "merge_shards",

@@ -6,17 +6,14 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nsmfast._base.arguments import as_count, as_number
-from nsmfast._base.arrays import LARGEST, Floats, Names
-from nsmfast._base.progress import OnProgress
+from nsmfast._base.arrays import Floats, Names
 from nsmfast._base.tables import as_more_samples
-from nsmfast._engine import EVERY_FIELD, FIELD_TYPES, PREDICTION_ONLY, WITH_BOUNDS, Engine, Result
 from nsmfast._model.adapting import adapted
 from nsmfast._model.affine import Affine
 from nsmfast._model.neighbours import mean_of_nearest, nearest_samples
 from nsmfast._model.pairs import require_unfalsified
 from nsmfast._model.parts import Assembled, Parts, Report, parts_of
-from nsmfast._model.queries import answer_queries
+from nsmfast._model.queryable import Queryable
 from nsmfast._model.samples import Samples, Segment
 from nsmfast._model.settings import NAMES, Settings
 from nsmfast._model.shards import ShardResult, shard_result
@@ -38,7 +35,7 @@ def _measure(name: str) -> Any:
     )
 
 
-class NSM(Assembled):
+class NSM(Queryable):
     """A Nonlinear Set Membership model: the tightest bounds on a Lipschitz function.
 
     With the distance ``D = ‖W (x - x')‖ₚ ** exponent`` and the residuals ``r = y - b(X)``::
@@ -172,88 +169,6 @@ class NSM(Assembled):
         """The column names of ``y``, or its name, if it had any."""
         return self._parts.samples.output_names
 
-    def predict(
-        self,
-        Q: ArrayLike,
-        *,
-        tolerance: float | None = None,
-        threads: int | None = None,
-        progress: bool | None = None,
-    ) -> Any:
-        """Return the prediction. Calling the model does the same.
-
-        Parameters
-        ----------
-        Q, tolerance, threads, progress
-            As for `evaluate`.
-
-        Returns
-        -------
-        ndarray, (...) or (..., k)
-        """
-        if tolerance is None and threads is None:
-            answer = self._point.predict(Q)
-            if answer is not None:
-                return answer
-        return self._answer(Q, PREDICTION_ONLY, tolerance, threads, progress)[0]
-
-    __call__ = predict
-
-    def bounds(
-        self,
-        Q: ArrayLike,
-        *,
-        measurement: bool = False,
-        tolerance: float | None = None,
-        threads: int | None = None,
-        progress: bool | None = None,
-    ) -> tuple[Any, Any]:
-        """Return the floor and the ceiling.
-
-        They hold the function everywhere if ``lipschitz`` and ``noise`` are true bounds.
-
-        Parameters
-        ----------
-        measurement : bool
-            Widen both by ``margin * noise``, so that they hold a new measurement.
-        Q, tolerance, threads, progress
-            As for `evaluate`.
-
-        Returns
-        -------
-        floor, ceiling : ndarray, (...) or (..., k)
-        """
-        _, floor, ceiling = self._answer(Q, WITH_BOUNDS, tolerance, threads, progress)
-        return self._parts.for_measurements(floor, ceiling) if measurement else (floor, ceiling)
-
-    def evaluate(
-        self,
-        Q: ArrayLike,
-        *,
-        tolerance: float | None = None,
-        threads: int | None = None,
-        progress: bool | None = None,
-    ) -> Result:
-        """Return the prediction, the bounds, their rows and the nearest sample, from one pass.
-
-        Parameters
-        ----------
-        Q : array_like or DataFrame, (..., d)
-            One point gives scalars, or (k,). With one input, only a scalar is one point.
-        tolerance : float, optional
-            Trades width for speed: each bound may be up to this much wider than the exact one,
-            and the nearest sample up to ``tolerance / lipschitz`` further.
-        threads : int, optional
-            By default, the cores that the process may use; small calls stay on one.
-        progress : bool, optional
-            Whether to show a bar. By default one appears on a terminal, after a second.
-
-        Returns
-        -------
-        Result
-        """
-        return Result(*self._answer(Q, EVERY_FIELD, tolerance, threads, progress))
-
     def evaluate_shard(
         self, Q: ArrayLike, *, threads: int | None = None, progress: bool | None = None
     ) -> ShardResult:
@@ -269,53 +184,6 @@ class NSM(Assembled):
         ShardResult
         """
         return shard_result(self._parts, Q, threads, progress)
-
-    def _answer(
-        self, Q: Any, wanted: int, tolerance: Any, threads: int | None, progress: bool | None
-    ) -> list[Any]:
-        samples = self._parts.samples
-        engine = self._parts.engine if tolerance is None else self._engine_within(tolerance)
-        if threads is not None:
-            as_count("threads", threads)
-        answer = engine.point.fields(Q, wanted)
-        if answer is not None:
-            return [answer] if wanted == PREDICTION_ONLY else answer
-        columns = [(samples.output_shape, kind) for kind in FIELD_TYPES[:wanted]]
-        time = engine.query_time
-        return answer_queries(samples, Q, engine.fill, columns, time, threads, progress)
-
-    def _engine_within(self, tolerance: Any) -> Engine:
-        if not (isinstance(tolerance, float) and tolerance >= 0):
-            tolerance = as_number("tolerance", tolerance, 0)
-        engine = self._parts.engine
-        return engine.within(min(tolerance, LARGEST)) if tolerance else engine
-
-    def gradient(
-        self, Q: ArrayLike, *, threads: int | None = None, progress: bool | None = None
-    ) -> Floats:
-        """Return the gradient of the prediction.
-
-        It is finite everywhere: at a kink it is one of the slopes that meet there, and a sample's
-        own cone counts as flat at that sample.
-
-        Parameters
-        ----------
-        Q, threads, progress
-            As for `evaluate`.
-
-        Returns
-        -------
-        ndarray, (..., d) or (..., k, d)
-        """
-        samples, engine = self._parts.samples, self._parts.engine
-        outputs, inputs = samples.geometry.outputs, samples.geometry.inputs
-
-        def fill(points: Floats, arrays: Any, threads: int, on_progress: OnProgress | None) -> None:
-            gradients = arrays[0].reshape(len(points), outputs, inputs)
-            engine.fill_gradients(points, samples.X, gradients, threads, on_progress)
-
-        columns = [((*samples.output_shape, inputs), np.float64)]
-        return answer_queries(samples, Q, fill, columns, engine.query_time, threads, progress)[0]
 
     def smoothed(self, tolerance: ArrayLike | None = None) -> SmoothNSM[Self]:
         """Return a twice-differentiable model, whose bounds enclose this one's.

@@ -1,11 +1,11 @@
 """A smoothed model as a symbolic function."""
 
-import functools
 from typing import Any
 
 from nsmfast._base.arguments import as_identifier
 from nsmfast._base.extras import optional
-from nsmfast._model import Algebra, SmoothNSM, plain_model
+from nsmfast._model import SmoothNSM, parts_of, plain_model
+from nsmfast.export._softening import SoftOutput
 
 MOST_SAMPLES = 5000  # each adds about a hundred operations, at every stage of a horizon
 
@@ -46,17 +46,11 @@ def to_casadi(model: SmoothNSM, name: str = "nsm") -> Any:
             "pass model.smoothed(), or narx.model.smoothed()"
         )
     name, casadi = as_identifier("name", name), optional("casadi")
-    algebra = Algebra(
-        vector=casadi.DM,
-        exp=casadi.exp,
-        log=casadi.log,
-        hypot=lambda terms: functools.reduce(casadi.hypot, terms),
-        larger=casadi.fmax,
-        least=casadi.mmin,
-        total=casadi.sum1,
-        where=casadi.if_else,
-    )
+    parts = parts_of(model)
     x = casadi.SX.sym("x", inputs)
-    bands = [output.band(algebra, casadi.vertsplit(x)) for output in model.formulas]
+    bands = [
+        SoftOutput(output, softness, parts.settings.domain).band(casadi.vertsplit(x))
+        for output, softness in zip(parts.outputs, parts.engine.softness or (), strict=True)
+    ]
     fields = [casadi.vertcat(*field) for field in zip(*bands, strict=True)]
     return casadi.Function(name, [x], fields, ["x"], ["prediction", "floor", "ceiling"])

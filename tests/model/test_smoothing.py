@@ -1,4 +1,4 @@
-"""Smoothed models, in numpy and in CasADi."""
+"""Smoothed models, in the core and in CasADi."""
 
 import pickle
 
@@ -6,10 +6,12 @@ import casadi
 import numpy as np
 import pytest
 from compiled import run
-from oracle import NORMS, dressed_case, formulas, sines
+from oracle import NORMS, assert_same_bits, awkward_case, dressed_case, formulas, sines
 
 import nsmfast
 from nsmfast import NSM, Affine
+from nsmfast._engine import machine
+from nsmfast._model import parts_of
 from nsmfast.export import to_casadi
 
 
@@ -122,3 +124,52 @@ def test_refusals(random):
     for tolerance in (0, -1, np.nan, [1, 2]):
         with pytest.raises(ValueError, match="tolerance"):
             model.smoothed(tolerance)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_no_bit_depends_on_the_route_the_index_or_the_batch(seed, instruction_set):
+    model, Q = dressed_case(seed, samples=900, queries=60)
+    first = NSM(**parts_of(model).arguments() | {"X": model.X[:870], "y": model.y[:870]})
+    grown = first.with_samples(model.X[870:], model.y[870:])
+    found = [
+        (each.smoothed(0.3).evaluate(Q, threads=threads), each.smoothed(0.3).gradient(Q))
+        for each, threads in [
+            (model.replace(method="scan"), 1),
+            (model.replace(method="tree"), 2),
+            (grown, 1),
+        ]
+    ]
+    machine.use_instruction_set("baseline")
+    smooth = model.smoothed(0.3)
+    for result, gradient in found:
+        assert_same_bits(result, smooth.evaluate(Q))
+        np.testing.assert_array_equal(gradient, smooth.gradient(Q))
+        np.testing.assert_array_equal(result.prediction[7], smooth(Q[7].squeeze()[()]))
+        np.testing.assert_array_equal(result.nearest_index, model.evaluate(Q).nearest_index)
+
+
+@pytest.mark.parametrize("seed", range(150))
+def test_the_proof_holds_for_falsified_and_awkward_data(seed):
+    X, y, Q, settings = awkward_case(seed, most=300)
+    model = NSM(X, y, **settings, shrink=[1, 0.5][seed % 2])
+    if np.isinf(model.lipschitz).any():
+        model = model.replace(lipschitz=1)
+    try:
+        smooth = model.smoothed()
+    except ValueError as error:
+        assert "cannot be resolved" in str(error)
+        return
+    soft, hard = band(smooth, Q), band(model, Q)
+    assert (soft[1] <= hard[1]).all() and (hard[2] <= soft[2]).all()
+    with np.errstate(invalid="ignore"):
+        moved = np.where(soft == hard, 0, np.abs(soft - hard))
+    rounding = 1e-12 * (np.abs(hard).max(axis=0) + np.abs(y).max(axis=0))
+    assert (moved <= smooth.deviations + rounding).all()
+    assert np.isfinite(smooth.gradient(Q)).all()
+
+
+def test_a_gradient_of_many_inputs(random):
+    X, y, Q = sines(random, 300, 200, 3)
+    smooth, move = NSM(X, y, 15).smoothed(5), 1e-6 * random.normal(size=200)
+    change = (smooth(Q + move) - smooth(Q - move)) / 2
+    np.testing.assert_allclose(smooth.gradient(Q) @ move, change, atol=1e-11)

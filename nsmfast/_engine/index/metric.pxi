@@ -53,7 +53,7 @@ cdef Goal open_goal(
     goal.column, goal.sign, goal.weight, goal.label_scale = column, sign, sign, label_scale
     goal.base = goal.tolerance = goal.gate = goal.reach = 0
     goal.limit = goal.to_beat = goal.doubt = INFINITY
-    goal.pending = NULL
+    goal.pending = goal.sample = NULL
     goal.best = Winner(INFINITY, INFINITY, INFINITY, INFINITY)
     set_slope(metric, &goal, lipschitz)
     return goal

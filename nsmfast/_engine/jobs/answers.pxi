@@ -6,10 +6,13 @@ cdef class Answering(Batch):
     cdef const double[:, ::1] queries, held_out
     cdef Answers answers
 
-    def __init__(self, Evaluator evaluator, Py_ssize_t metric, queries, fields, held_out):
+    def __init__(self, Evaluator evaluator, Py_ssize_t metric, queries, fields, gradients, held_out):
         self.evaluator, self.metric = evaluator, metric
         self.queries, self.held_out = queries, held_out
         self.answers = answers_in(fields)
+        if gradients is not None:
+            self.answers.wanted = UP_TO_PREDICTION
+            self.answers.gradients = <double*>address_of(gradients)
         self.plan = evaluator.plan_for(metric, self.answers.wanted)
 
     def fill(self, coordinates, int threads, on_progress):
@@ -20,7 +23,8 @@ cdef class Answering(Batch):
             search.held_out = &self.held_out[row, 0]
 
     cdef void harvest(self, Search* search, Py_ssize_t row, Py_ssize_t share) noexcept nogil:
-        self.evaluator.finish(search, &self.queries[row, 0], self.metric, &self.answers, row)
+        cdef Found found = found_by(search, &self.queries[row, 0], self.metric, row)
+        self.evaluator.finish(&found, &self.answers)
 
 
 cdef class Gathering(Batch):
@@ -34,4 +38,7 @@ cdef class Gathering(Batch):
         self.search(coordinates, self.found.shape[0], threads, on_progress)
 
     cdef void harvest(self, Search* search, Py_ssize_t row, Py_ssize_t share) noexcept nogil:
-        copy_winners(search, <Winner*>&self.found[share, row, self.metric, 0, 0])
+        cdef Winner* winners = <Winner*>&self.found[share, row, self.metric, 0, 0]
+        cdef Py_ssize_t g
+        for g in range(search.goal_count):
+            winners[g] = search.goals[g].best

@@ -1,9 +1,17 @@
 # A model's indexes and constants, ready for queries.
 
-cdef inline void copy_winners(const Search* search, Winner* winners) noexcept nogil:
+cdef inline Found found_by(
+    const Search* search, const double* x, Py_ssize_t metric, Py_ssize_t query
+) noexcept nogil:
+    """A search's collection holds its winners, then their places, then the finish's room."""
+    cdef Winner* winners = <Winner*>search.collection
+    cdef const double** samples = <const double**>(winners + search.goal_count)
     cdef Py_ssize_t g
     for g in range(search.goal_count):
-        winners[g] = search.goals[g].best
+        winners[g], samples[g] = search.goals[g].best, search.goals[g].sample
+    return Found(
+        winners, samples, x, search.point, metric, query, <char*>(samples + search.goal_count)
+    )
 
 
 cdef class Evaluator:
@@ -33,8 +41,7 @@ cdef class Evaluator:
             index, plan = indexes[metric], self.plans + metric
             self.set_goals(index, metric, tolerance, self.goals + metric * count)
             plan[0] = Plan(
-                &index.samples, self.goals + metric * count, count, count * sizeof(Winner),
-                METHODS.index(method), 0,
+                &index.samples, self.goals + metric * count, count, 0, METHODS.index(method), 0
             )
             if plan.method != SCAN:
                 plan.steps = trial_steps(plan) if like is None else like.plans[metric].steps
@@ -42,8 +49,16 @@ cdef class Evaluator:
                 plan.method = first_choice(plan, False)
             self.batch_time += expected_time(plan, False)
             self.point_time += expected_time(plan, True)
-            self.point_scratch = max(self.point_scratch, scratch_size(plan, 1, 1))
-        self.point_scratch += transform.width * sizeof(double)
+        self.set_room(2 * transform.width * sizeof(double))
+
+    cdef void set_room(self, size_t size) noexcept:
+        """Give each search the bytes for what it found, and this many for the finish."""
+        cdef Py_ssize_t metric
+        size += self.finisher.goal_count * (sizeof(Winner) + sizeof(double*))
+        for metric in range(self.transform.metrics):
+            self.plans[metric].state_size = size
+            self.point_scratch = max(self.point_scratch, scratch_size(self.plans + metric, 1, 1))
+        self.point_scratch += self.transform.width * sizeof(double)
 
     def __dealloc__(self):
         free(self.plans)
@@ -74,17 +89,17 @@ cdef class Evaluator:
         plan.goal_count = self.finisher.goals_for(wanted)
         return plan
 
-    cdef inline void finish(
-        self, const Search* search, const double* x, Py_ssize_t metric, const Answers* answers,
-        Py_ssize_t query,
-    ) noexcept nogil:
+    cdef void finish(self, const Found* found, const Answers* answers) noexcept nogil:
+        cdef const Metric* metric = &self.plans[found.metric].samples.metric
         cdef Py_ssize_t column, output
-        copy_winners(search, <Winner*>search.collection)
         for column in range(self.finisher.columns):
-            output = metric * self.finisher.columns + column
+            if answers.gradients:
+                differentiate(metric, self.transform, self.finisher, found, column, answers)
+                continue
+            output = found.metric * self.finisher.columns + column
             self.finisher.finish(
-                <Winner*>search.collection, column, output, self.transform.baseline(x, output),
-                self.finisher.in_domain(x), answers, query,
+                found.winners, column, output, self.transform.baseline(found.x, output),
+                self.finisher.in_domain(found.x), answers, found.query,
             )
 
     cdef void answer(
@@ -95,13 +110,15 @@ cdef class Evaluator:
         cdef Py_ssize_t metric
         cdef Search* search
         cdef Plan plan
+        cdef Found found
         for metric in range(self.transform.metrics):
             plan = self.plan_for(metric, answers.wanted)
             search = open_search(&plan, scratch, 1, 0)
             search.held_out = held_out
             set_point(&plan, search, self.transform.place(x, metric, room))
             locate(&plan, first_choice(&plan, True), scratch, 1, 0, 1)
-            self.finish(search, x, metric, answers, 0)
+            found = found_by(search, x, metric, 0)
+            self.finish(&found, answers)
 
     def shares(self, Py_ssize_t queries, int threads):
         """With few queries to scan for, threads share out the samples."""

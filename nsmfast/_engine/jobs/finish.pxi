@@ -17,6 +17,15 @@ FIELD_TYPES = (float64, float64, float64, int64, int64, int64, float64, np.bool_
 cdef struct Answers:
     void* fields[FIELDS]  # each (queries, outputs)
     int wanted
+    double* gradients  # (queries, outputs, inputs), in place of the fields; or NULL
+
+cdef struct Found:  # all that is known of one query under one metric, after its search
+    const Winner* winners
+    const double** samples  # where each winner lies in its leaf
+    const double* x
+    const double* point  # x in the metric's coordinates
+    Py_ssize_t metric, query
+    char* room  # for the finish to work in
 
 cdef struct Rule:  # of one output
     double lipschitz, noise, margin, shrink, low, high
@@ -28,7 +37,7 @@ cdef struct Band:
 
 cdef Answers answers_in(fields) except *:
     cdef Answers answers
-    answers.wanted = len(fields)
+    answers.wanted, answers.gradients = len(fields), NULL
     for at, field in enumerate(fields):
         answers.fields[at] = address_of(field)
     return answers

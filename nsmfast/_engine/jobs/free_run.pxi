@@ -33,5 +33,6 @@ cdef class FreeRun(Job):
         if self.held_out is not None:
             held_out = &self.held_out[0]
         answers.wanted, answers.fields[PREDICTION] = UP_TO_PREDICTION, &self.series[self.time, 0]
+        answers.gradients = NULL
         self.evaluator.answer(x, held_out, &answers, scratch)
         self.time += 1

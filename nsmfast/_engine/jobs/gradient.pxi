@@ -32,65 +32,51 @@ def distance_gradients(const double[:, ::1] gaps, double p, double exponent):
     return gradients
 
 
-cdef class Gradients(Batch):
-    """Of the prediction, for the outputs of one metric. X holds the samples as they were given."""
+cdef inline double* gradient_of(
+    const Answers* answers, Transform transform, Finisher finisher, Py_ssize_t query,
+    Py_ssize_t output,
+) noexcept nogil:
+    return answers.gradients + (query * finisher.outputs + output) * transform.inputs
 
-    cdef Evaluator evaluator
-    cdef Transform transform
-    cdef Py_ssize_t metric
-    cdef const double[:, ::1] X, queries
-    cdef double[:, :, ::1] gradients
 
-    def __init__(self, Evaluator evaluator, Py_ssize_t metric, X):
-        self.evaluator, self.transform = evaluator, evaluator.transform
-        self.metric, self.X = metric, X
-        self.plan = evaluator.plan_for(metric, UP_TO_PREDICTION)
-        self.plan.state_size += 2 * self.transform.width * sizeof(double)
+cdef void add_cone(
+    const Metric* metric, const Found* found, Py_ssize_t goal, double slope
+) noexcept nogil:
+    """Add the slopes of a winner's cone to the total, which lies first in the room."""
+    cdef double* total = <double*>found.room
+    cdef double* gap = total + metric.inputs
+    cdef Py_ssize_t j
+    for j in range(metric.inputs):
+        gap[j] = found.point[j] - found.samples[goal][j * LEAF]
+    if fabs(slope) < INFINITY:  # an infinite L leaves only plateaus and jumps
+        add_distance_gradient(metric, gap, slope, total)
 
-    def fill(self, points, gradients, int threads, on_progress):
-        self.queries, self.gradients = points, gradients
-        self.search(self.transform.coordinates(points, self.metric), 1, threads, on_progress)
 
-    cdef void add_cone(
-        self, const Search* search, const Winner* winner, double slope, double* total
-    ) noexcept nogil:
-        cdef double* gap = total + self.transform.width
-        cdef const double* sample = self.transform.place(
-            &self.X[<Py_ssize_t>winner.row, 0], self.metric, gap
-        )
-        cdef Py_ssize_t j
-        for j in range(self.transform.width):
-            gap[j] = search.point[j] - sample[j]
-        if fabs(slope) < INFINITY:  # an infinite L leaves only plateaus and jumps
-            add_distance_gradient(&self.plan.samples.metric, gap, slope, total)
-
-    cdef void harvest(self, Search* search, Py_ssize_t row, Py_ssize_t share) noexcept nogil:
-        cdef Py_ssize_t column
-        copy_winners(search, <Winner*>search.collection)
-        for column in range(self.evaluator.finisher.columns):
-            self.differentiate(search, row, column)
-
-    cdef void differentiate(self, Search* search, Py_ssize_t row, Py_ssize_t column) noexcept nogil:
-        cdef Py_ssize_t output = self.metric * self.evaluator.finisher.columns + column
-        cdef const Rule* rule = self.evaluator.finisher.rules + output
-        cdef const Winner* pair = <Winner*>search.collection + 1 + 2 * column
-        cdef const Winner* bounds = pair + self.evaluator.finisher.to_bounds
-        cdef double* total = <double*>(<Winner*>search.collection + search.goal_count)
-        cdef double* gradient = &self.gradients[row, output, 0]
-        cdef const double* x = &self.queries[row, 0]
-        cdef double residual = self.evaluator.finisher.residual_band(
-            rule, pair, self.evaluator.finisher.shrinks
-        ).prediction
-        cdef double unclipped = rule.shrink * midpoint(pair, pair + 1, rule.lipschitz)
-        memset(total, 0, self.transform.width * sizeof(double))
-        if residual < unclipped:
-            self.add_cone(search, bounds, rule.margin * rule.lipschitz, total)
-        elif residual > unclipped:
-            self.add_cone(search, bounds + 1, -rule.margin * rule.lipschitz, total)
-        elif pair[0].row != pair[1].row:
-            self.add_cone(search, pair, 0.5 * rule.shrink * rule.lipschitz, total)
-            self.add_cone(search, pair + 1, -0.5 * rule.shrink * rule.lipschitz, total)
-        if rule.low <= residual + self.transform.baseline(x, output) <= rule.high:
-            self.transform.pull_back(x, self.metric, output, total, gradient)
-        else:
-            memset(gradient, 0, self.transform.inputs * sizeof(double))
+cdef void differentiate(
+    const Metric* metric, Transform transform, Finisher finisher, const Found* found,
+    Py_ssize_t column, const Answers* answers,
+) noexcept nogil:
+    """Write the gradient of one output's prediction. The room holds two points."""
+    cdef Py_ssize_t output = found.metric * finisher.columns + column
+    cdef Py_ssize_t first = 1 + 2 * column, bounds = first + finisher.to_bounds
+    cdef const Rule* rule = finisher.rules + output
+    cdef const Winner* pair = found.winners + first
+    cdef double* gradient = gradient_of(answers, transform, finisher, found.query, output)
+    cdef double residual = finisher.residual_band(rule, pair, finisher.shrinks).prediction
+    cdef double unclipped = rule.shrink * midpoint(pair, pair + 1, rule.lipschitz)
+    cdef double baseline = transform.baseline(found.x, output)
+    cdef bint sloped = transform.has_baseline and (
+        transform.levels_of(output).low < baseline < transform.levels_of(output).high
+    )
+    memset(found.room, 0, metric.inputs * sizeof(double))
+    if residual < unclipped:
+        add_cone(metric, found, bounds, rule.margin * rule.lipschitz)
+    elif residual > unclipped:
+        add_cone(metric, found, bounds + 1, -rule.margin * rule.lipschitz)
+    elif pair[0].row != pair[1].row:
+        add_cone(metric, found, first, 0.5 * rule.shrink * rule.lipschitz)
+        add_cone(metric, found, first + 1, -0.5 * rule.shrink * rule.lipschitz)
+    if rule.low <= residual + baseline <= rule.high:
+        transform.pull_back(found.x, found.metric, output, <double*>found.room, sloped, gradient)
+    else:
+        memset(gradient, 0, transform.inputs * sizeof(double))

@@ -59,7 +59,7 @@ cdef answer_one_point(Evaluator evaluator, query, int wanted):
     )
     cdef char* scratch = <char*>whole_lines(<size_t>memory)
     cdef double* point = <double*>(scratch + evaluator.point_scratch)
-    answers.wanted = wanted
+    answers.wanted, answers.gradients = wanted, NULL
     for field in range(wanted):
         answers.fields[field] = point + inputs + field * outputs
     try:

@@ -46,26 +46,27 @@ cdef class Transform:
             return x
         return room
 
+    cdef inline const Levels* levels_of(self, Py_ssize_t output) noexcept nogil:
+        return <const Levels*>&self.levels[output, 0]
+
+    cdef inline double unclipped(self, const double* x, Py_ssize_t output) noexcept nogil:
+        return self.centred_dot(&self.gains[output, 0], x) + self.levels_of(output).at_origin
+
     cdef inline double baseline(self, const double* x, Py_ssize_t output) noexcept nogil:
         if not self.has_baseline:
             return -0.0  # adding this changes no bit, not even of −0
-        cdef const Levels* levels = <const Levels*>&self.levels[output, 0]
-        cdef double value = self.centred_dot(&self.gains[output, 0], x) + levels.at_origin
-        return clip(value, levels.low, levels.high)
+        cdef const Levels* levels = self.levels_of(output)
+        return clip(self.unclipped(x, output), levels.low, levels.high)
 
     cdef void pull_back(
         self, const double* x, Py_ssize_t metric, Py_ssize_t output, const double* slopes,
-        double* gradient,
+        double of_baseline, double* gradient,
     ) noexcept nogil:
-        """The gradient at x of the baseline plus a function with the given weighted slopes."""
+        """The gradient of a function with these slopes, plus a share of the unclipped baseline."""
         cdef Py_ssize_t i, j
-        cdef const Levels* levels
-        cdef bint sloped = False
-        if self.has_baseline:
-            levels = <const Levels*>&self.levels[output, 0]
-            sloped = levels.low < self.baseline(x, output) < levels.high
+        cdef bint sloped = self.has_baseline and of_baseline != 0
         for j in range(self.inputs):
-            gradient[j] = self.gains[output, j] if sloped else 0
+            gradient[j] = of_baseline * self.gains[output, j] if sloped else 0
             for i in range(self.width if self.mixed else 0):
                 gradient[j] = finite(gradient[j] + self.matrices[metric, i, j] * slopes[i])
             if not self.mixed:

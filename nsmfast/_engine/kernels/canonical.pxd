@@ -77,7 +77,7 @@ cdef inline void offer(
     if search.collect != NULL:
         search.collect(search, goal, &candidate)
     elif precedes(&candidate, &goal.best):
-        goal.best = candidate
+        goal.best, goal.sample = candidate, sample
         goal.to_beat = candidate.key if goal.weight != 0 else candidate.distance
         goal.limit = goal.to_beat + TINY
 

@@ -15,6 +15,7 @@ cdef enum:
     TILE = 48  # the most searches that go through the samples together; a multiple of 16, up to 64
     FEWEST_SIFTED = 6  # searches that make the sieve worth its set-up
     MOST_LEVELS = 20
+    SOFT_BITS = 46  # of a soft minimum's terms; 2³⁰ of them still add up exactly
 
 cdef enum Norm:
     MANHATTAN
@@ -77,9 +78,17 @@ cdef struct Goal:
     double to_beat  # no key found so far is below this
     double doubt  # the absolute error of a vector key; infinite where nothing may wait
     Winner best
+    const double* sample  # where the best one lies in its leaf
     # The screen's form of the limit: distance ≤ (gate − sign·label)·reach.
     double gate
     double reach
+
+# One goal's soft minimum: the sum of 2^(sharpness·(the winner's soft key − a sample's)).
+cdef struct SoftSum:
+    double terms[2 * LANES]  # a line of coarse sums, and one of fine sums
+    double label, length, distance  # the winner's; the length is before the exponent
+    double sharpness, radius
+    double* slopes  # such lines for each coordinate, then room for LANES + 1 gradients; or NULL
 
 # Takes the samples of a search that looks for something other than winners.
 ctypedef void (*Collector)(Search*, Goal*, const Winner*) noexcept nogil
@@ -99,6 +108,7 @@ cdef struct Search:
     Py_ssize_t steps  # leaves and nodes that the tree opened
     Collector collect
     void* collection
+    SoftSum* soft  # one for each goal, if the search adds samples up and looks for no winner
 
 cdef struct Kernels:
     void (*scan)(

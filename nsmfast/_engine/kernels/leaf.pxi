@@ -93,6 +93,9 @@ cdef inline void visit_leaf(
     cdef double least, at_worst
     cdef uint32_t leaders
     cdef size_t clear_lead, leader
+    if search.soft != NULL:
+        soften_leaf(metric, search, leaf, screen(policy, metric, search, goals, leaf))
+        return
     if norm is General or metric.exponent != 1:
         if not costly_distances(policy, metric, search, leaf, spilled):
             return

@@ -8,10 +8,12 @@ from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from nsmfast._engine.kernels.canonical cimport *
 from nsmfast._engine.kernels.layout cimport *
 from nsmfast._engine.kernels.simd cimport *
+from nsmfast._engine.kernels.soft cimport is_round, soft_length, with_exponent
 
 include "power.pxi"
 include "norms.pxi"
 include "screen.pxi"
+include "soften.pxi"
 include "leaf.pxi"
 include "node.pxi"
 include "descend.pxi"

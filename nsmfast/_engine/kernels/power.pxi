@@ -14,8 +14,8 @@ cdef inline vec logarithm(vec x) noexcept nogil:
     return v_fma(series, ratio, whole)
 
 
-cdef inline vec exponential(vec x) noexcept nogil:
-    """2^x for |x| < 1022, from Taylor's series."""
+cdef inline vec exponential(vec x, bint fused) noexcept nogil:
+    """2^x for |x| < 1022, from Taylor's series. Unfused, its bits are the same everywhere."""
     cdef double rounder = 6755399441055744.0 + 1023  # leaves the biased exponent in the low bits
     cdef double coefficient = 1.0 / 39916800  # 1/11!
     cdef int term
@@ -24,10 +24,13 @@ cdef inline vec exponential(vec x) noexcept nogil:
     cdef vec series = v_all(coefficient)
     for term in range(11):
         coefficient *= 11 - term
-        series = v_fma(series, rest, v_all(coefficient))
+        if fused:
+            series = v_fma(series, rest, v_all(coefficient))
+        else:
+            series = v_add(v_mul(series, rest), v_all(coefficient))
     return v_mul(series, v_into_exponent(biased))
 
 
 cdef inline vec power(vec x, double exponent) noexcept nogil:
     cdef vec scaled = v_mul(logarithm(v_max(x, v_all(TINY))), v_all(exponent))
-    return exponential(v_max(scaled, v_all(-1000)))
+    return exponential(v_max(scaled, v_all(-1000)), True)

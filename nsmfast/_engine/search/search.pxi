@@ -84,7 +84,7 @@ cdef inline Search* open_search(
     search.frames = <double*>(scratch + scratch_size(plan, count, q))
     search.goals = <Goal*>(search.frames + plan.samples.height * frame_size(plan.goal_count))
     search.goal_count, search.collection = plan.goal_count, search.goals + plan.goal_count
-    search.collect, search.held_out = NULL, NULL
+    search.collect, search.held_out, search.soft = NULL, NULL, NULL
     search.boost, search.tied, search.steps = 1, False, 0
     memcpy(search.goals, plan.goals, plan.goal_count * sizeof(Goal))
     return search
