@@ -53,7 +53,8 @@ def plan_folds(X: Floats, y: Floats, given: Any, ordinary: Mask) -> Plan:
         folds = _as_folds(given, len(X))
         return Plan(folds, folds, _parts_in_order(folds), "parts of whole folds")
 
-    points = (X - X[ordinary][0]) * standardised(X[ordinary])[1]
+    low, high = X[ordinary].min(axis=0), X[ordinary].max(axis=0)
+    points = (np.clip(X, low, high) - low) * standardised(X[ordinary])[1]
     settings, measurements = repeated_settings(points), _measurements(X, y)
     folds = measurements if settings is None else settings
     random_parts = _random_parts(measurements)
