@@ -4,12 +4,15 @@ import math
 import operator
 import re
 import reprlib
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from nsmfast._base.arrays import LARGEST, Floats, as_finite, as_real, frozen, shown
-from nsmfast._base.tables import Names, column_names, match_columns
+from nsmfast._base.frames import Frame, unpack
+from nsmfast._base.names import Names, plain_names, positions
+from nsmfast._base.tables import match_columns, read_table
 
 
 def as_numbers(name: str, value: Any, low: float, high: float) -> Any:
@@ -69,6 +72,20 @@ def as_limits(limits: Any) -> tuple[Any, Any] | None:
     return low, high
 
 
+def _ends_by_input(domain: Any, names: Names | None) -> Any:
+    """Return a labelled domain with a row for each input, in the model's order."""
+    parts = unpack("domain", domain)
+    if not isinstance(parts, Frame):
+        return domain
+    if names is None:
+        ends = read_table("domain", domain).values
+        return ends.T if isinstance(domain, Mapping) else ends
+    rows = () if parts.row_labels is None else plain_names(parts.row_labels)
+    if set(map(str, names)) <= set(map(str, rows)):
+        return read_table("domain", domain).values[positions("domain", rows, names)]
+    return read_table("domain", domain, names).values.T
+
+
 def as_domain(
     domain: Any, inputs: int, names: Names | None = None, any_size: bool = False
 ) -> Floats:
@@ -76,10 +93,8 @@ def as_domain(
 
     With `any_size`, its ends may be infinite or equal.
     """
-    if names and column_names(domain):
-        across = set(names) <= set(domain.columns) and not set(names) <= set(domain.index)
-        domain = match_columns("domain", domain if across else domain.T, names).T
-    box = frozen(as_real("domain", domain)) if any_size else as_finite("domain", domain)
+    ends = _ends_by_input(domain, names)
+    box = frozen(as_real("domain", ends)) if any_size else as_finite("domain", ends)
     box = box[np.newaxis] if inputs == 1 and box.shape == (2,) else box
     if box.shape != (inputs, 2):
         raise ValueError(

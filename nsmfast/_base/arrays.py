@@ -2,66 +2,95 @@
 
 import decimal
 import numbers
-from collections.abc import Hashable, Sequence
+import re
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from nsmfast._base.names import Names
+
 Floats = NDArray[np.float64]
-Names = tuple[Hashable, ...]
+
 LARGEST = 1e250  # leaves room for sums and differences
 EPSILON = float(np.finfo(np.float64).eps)
 _REAL_TYPES = (numbers.Real, np.bool_, decimal.Decimal)
 
 
-def column_names(table: object) -> Names | None:
-    """Return the column names of a DataFrame, or None for anything else."""
-    return tuple(table.columns) if hasattr(table, "columns") else None
-
-
 def _place(index: Sequence[Any], names: Names | None) -> str:
+    """Say where a cell is. Names belong to the last axis."""
     position = tuple(int(at) for at in index)
-    if len(position) < 2:
-        return f" in row {position[0]}" if position else ""
+    if not position:
+        return ""
+    if len(position) == 1:
+        return f" in column {names[position[0]]!r}" if names else f" in row {position[0]}"
     row = position[0] if len(position) == 2 else position[:-1]
     return f" in row {row}, column {(names[position[-1]] if names else position[-1])!r}"
 
 
 def _refuse_missing(name: str, value: object, place: str) -> ValueError:
-    return ValueError(f"{name} has a missing or non-finite value ({value}){place}; drop or fill it")
+    return ValueError(f"{name} has a missing or non-finite value ({value}){place}; fill or drop it")
 
 
-def _from_objects(name: str, array: NDArray[Any], names: Names | None) -> Floats:
+def _is_missing(value: object) -> bool:
+    return value is None or type(value).__name__ == "NAType"
+
+
+def _spells_a_number(value: Any) -> bool:
+    try:
+        float(value)
+    except (TypeError, ValueError):
+        return False
+    return isinstance(value, str | bytes)
+
+
+def _refuse_cells(name: str, cells: list[tuple[Any, Any]], names: Names | None) -> TypeError:
+    """Blame the right cell: one word in a file makes text of its whole column."""
+    index, value = next((cell for cell in cells if not _spells_a_number(cell[1])), cells[0])
+    if _spells_a_number(value):
+        mend = "these numbers are stored as text, so convert them"
+    elif not isinstance(value, str):
+        mend = "convert or drop that column"
+    elif re.fullmatch(r"\s*[-+]?[\d.]*\d,\d[\d,.]*([eE][-+]?\d+)?\s*", value):
+        mend = "read the file with decimal=',' or thousands=',', whichever the comma is"
+    else:
+        mend = "correct that cell, list it in na_values= if it means no value, or drop the column"
+    return TypeError(
+        f"{name} must hold real numbers, but has {value!r}{_place(index, names)}; {mend}"
+    )
+
+
+def _from_objects(name: str, array: NDArray[Any], names: Names | None, gaps: bool) -> Floats:
     if not all(issubclass(kind, _REAL_TYPES) for kind in set(map(type, array.flat))):
-        index, value = next(
-            entry for entry in np.ndenumerate(array) if not isinstance(entry[1], _REAL_TYPES)
-        )
-        if value is None or type(value).__name__ == "NAType":
+        cells = [cell for cell in np.ndenumerate(array) if not isinstance(cell[1], _REAL_TYPES)]
+        if wrong := [cell for cell in cells if not _is_missing(cell[1])]:
+            raise _refuse_cells(name, wrong, names)
+        if not gaps:
+            index, value = cells[0]
             raise _refuse_missing(name, value, _place(index, names))
-        raise TypeError(
-            f"{name} must hold real numbers, but has {value!r}{_place(index, names)}; "
-            "convert or drop that column"
-        )
+        array = array.copy()
+        for index, _ in cells:
+            array[index] = np.nan
     try:
         return array.astype(np.float64)
     except OverflowError:
         raise ValueError(f"{name} has a number beyond ±{LARGEST:g}; rescale it") from None
 
 
-def as_real(name: str, values: Any) -> NDArray[Any]:
-    """Return an array of real numbers, of any width and layout, without a needless copy."""
-    names = column_names(values)
-    for column, dtype in zip(names, values.dtypes, strict=True) if names else ():
-        if getattr(dtype, "kind", "O") not in "biufO":
-            raise TypeError(
-                f"{name} must hold real numbers, but column {column!r} is {dtype}; "
-                "convert or drop that column"
-            )
+def as_real(
+    name: str, values: Any, names: Names | None = None, *, gaps: bool = False
+) -> NDArray[Any]:
+    """Return an array of real numbers, of any width and layout, without a needless copy.
+
+    With `gaps`, a missing value of any kind becomes NaN.
+    """
     if hasattr(values, "toarray"):
         raise TypeError(f"{name} is a sparse matrix; pass {name}.toarray()")
     if isinstance(values, np.ndarray) and hasattr(values, "mask") and np.any(values.mask):
-        raise _refuse_missing(name, "masked", _place(np.argwhere(values.mask)[0], names))
+        if not gaps:
+            raise _refuse_missing(name, "masked", _place(np.argwhere(values.mask)[0], names))
+        values = np.where(values.mask, np.nan, values)
     try:
         array = np.asarray(values)
     except ValueError as error:
@@ -71,13 +100,15 @@ def as_real(name: str, values: Any) -> NDArray[Any]:
             f"{name} is ragged at row {row}; give every row the same number of columns"
         ) from error
     if array.dtype.kind == "O":
-        return _from_objects(name, array, names)
+        return _from_objects(name, array, names, gaps)
     if array.dtype.kind in "US" and array.size:  # numpy turns the numbers beside a text into text
-        _from_objects(name, np.asarray(values, dtype=object), names)
+        _from_objects(name, np.asarray(values, dtype=object), names, gaps)
     if array.dtype.kind not in "biuf":
         suspects: Any = np.argwhere(array.imag) if array.dtype.kind == "c" else ()
         place = _place(suspects[0] if len(suspects) else (0,) * array.ndim, names)
-        raise TypeError(f"{name} must hold real numbers, not {array.dtype}{place}; convert it")
+        raise TypeError(
+            f"{name} must hold real numbers, not {array.dtype}{place}; convert or drop that column"
+        )
     return array
 
 
@@ -109,11 +140,11 @@ def require_room(shape: tuple[int, ...]) -> None:
     np.empty(shape)
 
 
-def as_finite(name: str, values: Any) -> Floats:
+def as_finite(name: str, values: Any, names: Names | None = None) -> Floats:
     """Return a checked, read-only float64 copy."""
-    array = as_real(name, values)
+    array = as_real(name, values, names)
     require_room(array.shape)
-    check_range(name, array, column_names(values))
+    check_range(name, array, names)
     return frozen(array)
 
 

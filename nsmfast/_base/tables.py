@@ -1,100 +1,237 @@
-"""Samples and queries, and the names of their columns."""
+"""The one door for data: `read_table`, and samples and queries on top of it.
 
-from typing import Any
+docs/data.md states the rule. Where the model and the data both have names, columns are matched by
+name; otherwise by position. Rows always go by position.
+"""
+
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from nsmfast._base.arrays import (
-    Floats,
+from nsmfast._base.arrays import Floats, as_finite, as_real, check_range, require_room
+from nsmfast._base.frames import Frame, Index, Series, as_array, plain_values, unpack
+from nsmfast._base.indexes import check_same_order
+from nsmfast._base.names import (
     Names,
-    as_finite,
-    as_real,
-    check_range,
-    column_names,
-    require_room,
+    are_numbered,
+    check_names,
+    check_new_names,
+    plain_names,
+    positions,
 )
 
-__all__ = [
-    "Names",
-    "as_more_samples",
-    "as_queries",
-    "as_samples",
-    "check_names",
-    "column_names",
-    "input_names",
-    "match_columns",
-    "output_names",
-]
+__all__ = ["Names", "check_names"]
+
+# A model may start from one sample of a small state. Wider ones are taken for transposed tables.
+WIDEST_PLAIN_SAMPLE = 8
+
+
+class Table(NamedTuple):
+    """Real numbers, with the names of their columns and the labels of their rows, if any."""
+
+    values: NDArray[Any]
+    names: Names | None = None
+    row_labels: Index = None
+    is_row: bool = False  # one value for each name, where a 1-D array might also be a column
+
+    @property
+    def last_axis_names(self) -> Names | None:
+        """The names, unless the values are a single column."""
+        return self.names if self.is_row or self.values.ndim > 1 else None
+
+    def finite(self, name: str) -> Floats:
+        """Return a checked, read-only float64 copy."""
+        return as_finite(name, self.values, self.last_axis_names)
+
+
+def read_table(name: str, data: Any, names: Names | None = None, *, gaps: bool = False) -> Table:
+    """Read data of any form. Given a model's `names`, return just those columns, in that order.
+
+    With `gaps`, a missing value of any kind becomes NaN.
+    """
+    parts = unpack(name, data)
+    if parts is None:
+        return Table(as_real(name, data, gaps=gaps))
+    return _from_parts(name, parts, names, gaps)
+
+
+def read_new_table(name: str, data: Any, *, gaps: bool = False) -> Table:
+    """Read data whose names a new model will take."""
+    parts = unpack(name, data)
+    if parts is None:
+        return Table(as_real(name, data, gaps=gaps))
+    if isinstance(parts, Frame):
+        check_new_names(name, parts.names)
+    table = _from_parts(name, parts, None, gaps)
+    _refuse_reset_index(name, table)
+    return table
+
+
+def _from_parts(name: str, parts: Frame | Series, names: Names | None, gaps: bool) -> Table:
+    if isinstance(parts, Series):
+        if names is None or not _is_row(parts, names):
+            return _from_column(name, parts, names, gaps)
+        parts = Frame(plain_names(parts.row_labels), list(parts.values))
+    chosen = range(len(parts.names)) if names is None else positions(name, parts.names, names)
+    columns = [
+        as_real(name, np.expand_dims(as_array(parts.columns[j]), -1), (parts.names[j],), gaps=gaps)
+        for j in chosen
+    ]
+    if not columns:
+        raise ValueError(f"{name} has no columns")
+    if len(shapes := {column.shape[:-1] for column in columns}) > 1:
+        raise ValueError(f"the columns of {name} must have one shape, but have {sorted(shapes)}")
+    values = np.concatenate(columns, axis=-1)
+    return Table(values, names or parts.names, parts.row_labels, is_row=values.ndim == 1)
+
+
+def _is_row(series: Series, names: Names) -> bool:
+    """Whether the labels of a Series stand for the model's columns."""
+    if series.row_labels is None or series.values.ndim != 1:
+        return False
+    if len(names) > 1:  # mere row numbers say nothing, so those go by position
+        return series.row_labels.dtype.kind not in "iu" or any(
+            n in series.row_labels for n in names
+        )
+    (only,) = names
+    return isinstance(only, str | tuple) and series.name != only and only in series.row_labels
+
+
+def _from_column(name: str, series: Series, names: Names | None, gaps: bool) -> Table:
+    own = None if series.name is None else (series.name,)
+    comparable = own and names and len(names) == 1 and not are_numbered(names)
+    if names and comparable and str(series.name) != str(names[0]):
+        raise ValueError(
+            f"{name} is named {series.name!r}, but the model needs {names[0]!r} there; check "
+            "the arguments, and rename it or pass .to_numpy() if it is the right one"
+        )
+    return Table(as_real(name, series.values, gaps=gaps), own, series.row_labels)
+
+
+def _refuse_reset_index(name: str, table: Table) -> None:
+    """Refuse the row numbers that `reset_index` leaves beside the data."""
+    if table.names is None or len(table.names) < 2 or table.values.ndim != 2:
+        return
+    for column, values in zip(table.names, table.values.T, strict=True):
+        if column not in ("index", "level_0"):
+            continue
+        if (values == np.floor(values)).all() and len(np.unique(values)) == len(values):
+            raise ValueError(
+                f"{name} has a column {column!r} of row numbers; drop it, as "
+                "reset_index(drop=True) and index_col=0 do, or rename it if it is data"
+            )
+
+
+def is_labelled(data: Any) -> bool:
+    """Whether the data come with names or row labels."""
+    return unpack("the data", data) is not None
+
+
+def match_columns(name: str, value: Any, names: Names | None) -> Any:
+    """Return a labelled setting as an array in the model's order, and anything else as it is."""
+    parts = unpack(name, value)
+    return value if parts is None else _from_parts(name, parts, names, gaps=False).values
+
+
+class NewSamples(NamedTuple):
+    """The samples of a new model: X is (N, d), and y is (N,) or (N, k). Both are read-only."""
+
+    X: Floats
+    y: Floats
+    input_names: Names | None
+    output_names: Names | None
+
+
+def read_samples(X: Any, y: Any) -> NewSamples:
+    """Read the samples that a user passed."""
+    inputs, labels = read_new_table("X", X), read_new_table("y", y)
+    check_same_order("X", inputs.row_labels, "y", labels.row_labels)
+    if inputs.values.ndim == 2 and looks_transposed(inputs, labels, WIDEST_PLAIN_SAMPLE):
+        count, width = inputs.values.shape
+        raise ValueError(
+            f"X and y both have shape {(count, width)}, but samples go down the rows. If these "
+            f"are {width} samples, pass the transposes X.T and y.T; if they are {count} with "
+            f"{width} inputs and outputs, pass X as a DataFrame with named columns"
+        )
+    points, values = (np.atleast_2d(t.values) if t.is_row else t.values for t in (inputs, labels))
+    return NewSamples(
+        *_shaped_samples(
+            as_finite("X", points, inputs.last_axis_names),
+            as_finite("y", values, labels.last_axis_names),
+        ),
+        inputs.names,
+        labels.names,
+    )
+
+
+def looks_transposed(inputs: Table, outputs: Table, widest: int) -> bool:
+    """Whether two tables without real names have one shape, wider than long and than `widest`."""
+    named = any(
+        table.names and any(isinstance(column, str | tuple) for column in table.names)
+        for table in (inputs, outputs)
+    )
+    shape = inputs.values.shape
+    wide = len(shape) == 2 and shape[1] > max(shape[0], widest)
+    return wide and not named and outputs.values.shape == shape
+
+
+def transposing_hint(first: tuple[int, ...], second: tuple[int, ...]) -> str:
+    """Return advice for two shapes whose lengths would agree if one or both were transposed."""
+    if first and second and {first[0], first[-1]} & {second[0], second[-1]}:
+        return "; if a signal lies along a row, transpose it with .T"
+    return ""
 
 
 def as_samples(X: Any, y: Any) -> tuple[Floats, Floats]:
     """Return copies of the inputs, (N, d), and of the labels, (N,) or (N, k)."""
-    inputs, labels = as_finite("X", X), as_finite("y", y)
+    return read_samples(X, y)[:2]
+
+
+def input_names(X: Any) -> Names | None:
+    """Return the names of the columns."""
+    return read_new_table("X", X).names if is_labelled(X) else None
+
+
+def output_names(y: Any) -> Names | None:
+    """Return the names of the columns."""
+    return read_new_table("y", y).names if is_labelled(y) else None
+
+
+def _shaped_samples(inputs: Floats, labels: Floats) -> tuple[Floats, Floats]:
     shapes = f"X has shape {inputs.shape} and y has shape {labels.shape}"
     if inputs.ndim not in (1, 2) or labels.ndim not in (1, 2):
         raise ValueError(f"X must be (N, d) or (N,), and y (N,) or (N, k), but {shapes}")
     if len(inputs) != len(labels):
-        raise ValueError(f"X and y need one row for each sample, but {shapes}")
+        hint = transposing_hint(inputs.shape, labels.shape)
+        raise ValueError(f"X and y need one row for each sample, but {shapes}{hint}")
     if inputs.size == 0 or labels.size == 0:
         raise ValueError(f"at least one sample, one input and one output are needed, but {shapes}")
     return inputs.reshape(len(inputs), -1), labels
-
-
-def input_names(X: object) -> Names | None:
-    """Return the names by which later frames will be matched."""
-    names = column_names(X)
-    if names is not None and len(set(names)) < len(names):
-        raise ValueError(f"X has repeated column names, {names}; rename them")
-    return names
-
-
-def check_names(name: str, names: Any, count: int) -> None:
-    """Refuse saved names that are not one for each column."""
-    if names is not None and not (isinstance(names, tuple) and len(names) == count):
-        raise ValueError(f"{name} must be {count} names, not {names!r}")
-    hash(names)
-
-
-def output_names(y: Any) -> Names | None:
-    """Return the column names of the labels, or the name of a Series."""
-    name = getattr(y, "name", None)
-    return column_names(y) or (None if name is None else (name,))
-
-
-def match_columns(name: str, table: Any, names: Names | None) -> Any:
-    """Put the columns of a frame, or the entries of one of its rows, in the model's order."""
-    if names is None:
-        return table
-    present = column_names(table)
-    if present is None:
-        is_row = len(names) > 1 and hasattr(table, "loc") and any(n in table.index for n in names)
-        if not is_row:
-            return table
-        present = tuple(table.index)
-    if missing := [column for column in names if column not in present]:
-        raise ValueError(f"{name} lacks the columns {missing}; the model needs {list(names)}")
-    return table if present == names else table[list(names)]
 
 
 def as_queries(
     Q: Any, inputs: int, names: Names | None, largest: float
 ) -> tuple[NDArray[Any], tuple[int, ...]]:
     """Return the queries as (M, d), not yet converted, and the shape of the batch."""
-    Q = match_columns("Q", Q, names)
-    array = as_real("Q", Q)
-    if (inputs == 1 and array.ndim < 2) or array.shape == (0,):
+    plain = plain_values(Q, names) if names else None
+    table = read_table("Q", Q, names) if plain is None else Table(plain, names)
+    array = table.values
+    if not table.is_row and ((inputs == 1 and array.ndim < 2) or array.shape == (0,)):
         shape = array.shape
     elif array.shape[-1:] == (inputs,):
         shape = array.shape[:-1]
     else:
+        hint = ", or Q.T if the inputs lie along the rows" if array.shape[:-1] == (inputs,) else ""
         raise ValueError(
             f"Q has shape {array.shape}, but the model's X has shape (N, {inputs}); "
-            f"pass (..., {inputs})"
+            f"pass (..., {inputs}){hint}"
         )
     require_room(shape)
-    one_point = not shape and inputs > 1
-    check_range("Q", array[np.newaxis] if one_point else array, column_names(Q), largest)
+    if not shape and array.ndim == 1:  # one point
+        check_range("Q", array[np.newaxis], names, largest)
+    else:
+        check_range("Q", array, table.last_axis_names, largest)
     return array.reshape(-1, inputs), shape
 
 
@@ -107,17 +244,32 @@ def as_more_samples(
     label_names: Names | None,
 ) -> tuple[Floats, Floats]:
     """Return copies of any number of samples, or of a single one, shaped as a model's."""
-    points = as_finite("X", match_columns("X", X, names))
-    labels = as_finite("y", match_columns("y", y, label_names) if output_shape else y)
+    of_inputs, of_labels = read_table("X", X, names), read_table("y", y, label_names)
+    points, labels = of_inputs.finite("X"), of_labels.finite("y")
     count = points.size // inputs
-    single = count == 1 and points.shape == ((inputs,) if inputs > 1 else ())
-    listed = points.shape == (count,) and (inputs == 1 or count == 0)
-    fits = labels.shape == (count, *output_shape) or labels.size == count == 0
-    fits = fits or (count == 1 and labels.shape == output_shape)
-    if not (fits and (single or listed or points.shape == (count, inputs))):
+    if count > 1:
+        check_same_order("X", of_inputs.row_labels, "y", of_labels.row_labels)
+    if not (_holds(points, count, inputs) and _holds(labels, count, int(np.prod(output_shape)))):
         raise ValueError(
             f"the model needs X of shape (n, {inputs}) and y of shape "
             f"(n,{''.join(f' {k}' for k in output_shape)}), or one sample, "
             f"but X has shape {points.shape} and y has shape {labels.shape}"
         )
     return points.reshape(count, inputs), labels.reshape(count, *output_shape)
+
+
+def _holds(array: Floats, count: int, width: int) -> bool:
+    """Whether an array is `count` rows of `width` numbers, where an axis of one may be left out."""
+    shapes: list[tuple[int, ...]] = [(count, width)]
+    if width == 1 or count == 0:
+        shapes.append((count,))
+    if count == 1:
+        shapes.append((width,) if width > 1 else ())
+    return array.shape in shapes
+
+
+def check_row_order(name: str, labels: Any, X: Any) -> None:
+    """Refuse a label for each row, such as its fold, that is in another order than X."""
+    own, samples = unpack(name, labels), unpack("X", X)
+    if own is not None and samples is not None:
+        check_same_order("X", samples.row_labels, name, own.row_labels)
