@@ -20,7 +20,7 @@ from nsmfast._model import (
     steepest_pair,
 )
 from nsmfast.analysis._thinning import thin
-from nsmfast.dynamics._narx import NARX
+from nsmfast.dynamics import NARX
 from nsmfast.fitting import FitReport, SuspectRowsWarning, fit
 
 __all__ = [

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from nsmfast._model import NSM, SmoothNSM, model_of, read_model
-from nsmfast.dynamics._narx import NARX
+from nsmfast.dynamics import NARX
 from nsmfast.fitting import FitReport
 
 # For each kind in a file, what builds it from its plain model and its own state.

@@ -2,9 +2,11 @@
 
 from typing import TYPE_CHECKING, Any, Self
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from nsmfast._base.extras import optional
+from nsmfast._base.tables import is_labelled, read_new_table
 from nsmfast.fitting import fit
 
 if not TYPE_CHECKING:
@@ -26,7 +28,7 @@ drop_suspects, progress
     Attributes
     ----------
     model_ : NSM
-        The fitted model, with its ``report``.
+        The fitted model, with its ``report`` and the columns' names.
     n_features_in_, feature_names_in_
         As for any scikit-learn estimator.
     """
@@ -62,15 +64,29 @@ drop_suspects, progress
         self.drop_suspects = drop_suspects
         self.progress = progress
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Choose the free settings and build the model."""
-        X, y = validate_data(self, X, y, multi_output=True, y_numeric=True)
-        self.model_ = fit(X, y, **self.get_params(deep=False))
+    def fit(self, X: ArrayLike, y: ArrayLike, folds: ArrayLike | None = None) -> Self:
+        """Choose the free settings and build the model.
+
+        ``folds`` is a label for each row. A cross-validation cuts it along with the rows, if it
+        comes as ``params={"folds": labels}``.
+        """
+        if is_labelled(X):  # our messages name the faulty cell
+            read_new_table("X", X).finite("X")
+        points, labels = validate_data(self, X, y, multi_output=True, y_numeric=True)
+        options = self.get_params(deep=False)
+        if folds is not None:
+            options["folds"] = folds
+        elif np.ndim(self.folds) > 0 and len(self.folds) != len(points):
+            raise ValueError(
+                f"folds has {len(self.folds)} labels for {len(points)} rows. In a "
+                "cross-validation, pass them as params={'folds': labels}, which it cuts to fit"
+            )
+        self.model_ = fit(_with_names(X, points), _with_names(y, labels), **options)
         return self
 
     def _queries(self, X: ArrayLike) -> Any:
         check_is_fitted(self)
-        return validate_data(self, X, reset=False)
+        return _with_names(X, validate_data(self, X, reset=False))
 
     def predict(self, X: ArrayLike, return_bounds: bool = False) -> Any:
         """Return the prediction; with ``return_bounds``, also the floor and the ceiling.
@@ -87,3 +103,8 @@ drop_suspects, progress
         """Return the floor and the ceiling, as `NSM.bounds` does."""
         Q = self._queries(X)
         return self.model_.bounds(Q, measurement=measurement)
+
+
+def _with_names(given: Any, validated: Any) -> Any:
+    """Return labelled data as they came, since scikit-learn's checks strip the labels."""
+    return given if is_labelled(given) else validated

@@ -6,6 +6,7 @@ from typing import Any
 from nsmfast._base.arguments import as_count
 from nsmfast._base.arrays import Names
 from nsmfast._base.extras import optional
+from nsmfast._base.names import plain_name
 
 # Okabe and Ito's colours, which the colour-blind can tell apart.
 BLUE, SKY, VERMILION = "#0072B2", "#56B4E9", "#D55E00"
@@ -20,8 +21,8 @@ def axes(ax: Any) -> Any:
 
 def position(argument: str, key: Hashable, names: Names | None, count: int) -> int:
     """Return the column that a name or a number stands for."""
-    if names and key in names:
-        return names.index(key)
+    if names and plain_name(key) in names:
+        return names.index(plain_name(key))
     if isinstance(key, str):
         raise ValueError(f"{argument} is {key!r}, but the columns are {names or 'unnamed'}")
     return as_count(argument, key, 0, count - 1)

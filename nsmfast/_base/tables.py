@@ -15,13 +15,10 @@ from nsmfast._base.indexes import check_same_order
 from nsmfast._base.names import (
     Names,
     are_numbered,
-    check_names,
     check_new_names,
     plain_names,
     positions,
 )
-
-__all__ = ["Names", "check_names"]
 
 # A model may start from one sample of a small state. Wider ones are taken for transposed tables.
 WIDEST_PLAIN_SAMPLE = 8
@@ -143,16 +140,16 @@ class NewSamples(NamedTuple):
     output_names: Names | None
 
 
-def read_samples(X: Any, y: Any) -> NewSamples:
-    """Read the samples that a user passed."""
+def read_samples(X: Any, y: Any, any_shape: bool = False) -> NewSamples:
+    """Read the samples of a new model. Without `any_shape`, refuse what looks transposed."""
     inputs, labels = read_new_table("X", X), read_new_table("y", y)
     check_same_order("X", inputs.row_labels, "y", labels.row_labels)
-    if inputs.values.ndim == 2 and looks_transposed(inputs, labels, WIDEST_PLAIN_SAMPLE):
+    if not any_shape and looks_transposed(inputs, labels, WIDEST_PLAIN_SAMPLE):
         count, width = inputs.values.shape
         raise ValueError(
             f"X and y both have shape {(count, width)}, but samples go down the rows. If these "
             f"are {width} samples, pass the transposes X.T and y.T; if they are {count} with "
-            f"{width} inputs and outputs, pass X as a DataFrame with named columns"
+            f"{width} inputs and outputs, name the columns, or pass check=False to NSM"
         )
     points, values = (np.atleast_2d(t.values) if t.is_row else t.values for t in (inputs, labels))
     return NewSamples(
@@ -181,21 +178,6 @@ def transposing_hint(first: tuple[int, ...], second: tuple[int, ...]) -> str:
     if first and second and {first[0], first[-1]} & {second[0], second[-1]}:
         return "; if a signal lies along a row, transpose it with .T"
     return ""
-
-
-def as_samples(X: Any, y: Any) -> tuple[Floats, Floats]:
-    """Return copies of the inputs, (N, d), and of the labels, (N,) or (N, k)."""
-    return read_samples(X, y)[:2]
-
-
-def input_names(X: Any) -> Names | None:
-    """Return the names of the columns."""
-    return read_new_table("X", X).names if is_labelled(X) else None
-
-
-def output_names(y: Any) -> Names | None:
-    """Return the names of the columns."""
-    return read_new_table("y", y).names if is_labelled(y) else None
 
 
 def _shaped_samples(inputs: Floats, labels: Floats) -> tuple[Floats, Floats]:

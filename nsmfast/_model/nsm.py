@@ -118,7 +118,9 @@ class NSM(Queryable):
         origin: ArrayLike | None = None,
         progress: bool | None = None,
     ) -> None:
-        samples = Samples.from_arguments(X, y, p, exponent, weights, baseline, origin, progress)
+        samples = Samples.from_arguments(
+            X, y, p, exponent, weights, baseline, origin, progress, any_shape=not check
+        )
         settings = Settings.checked(
             samples,
             lipschitz=lipschitz,

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol, Self
 
-from nsmfast._base.tables import check_names
+from nsmfast._base.names import check_names
 from nsmfast._engine import Engine, Finish
 from nsmfast._model.geometry import Geometry
 from nsmfast._model.output import Output
@@ -74,7 +74,7 @@ class Parts:
     def from_state(cls, state: Mapping[str, Any]) -> Self:
         """Build the index again. The data were checked, or not, when the model was made."""
         geometry = {name: state[name] for name in GEOMETRY_ARGUMENTS}
-        samples = Samples.from_arguments(state["X"], state["y"], **geometry)
+        samples = Samples.from_arguments(state["X"], state["y"], **geometry, any_shape=True)
         check_names("input_names", state["input_names"], samples.geometry.inputs)
         check_names("output_names", state["output_names"], samples.geometry.outputs)
         settings = Settings.checked(samples, **{name: state[name] for name in NAMES})

@@ -10,7 +10,7 @@ import numpy as np
 from nsmfast._base.arguments import as_numbers, for_each_output
 from nsmfast._base.arrays import Floats, Names, check_range, frozen
 from nsmfast._base.progress import Progress
-from nsmfast._base.tables import as_samples, input_names, match_columns, output_names
+from nsmfast._base.tables import match_columns, read_samples
 from nsmfast._engine import Index, Trees
 from nsmfast._model.geometry import Geometry
 
@@ -65,10 +65,10 @@ class Samples:
         baseline: Any,
         origin: Any = None,
         progress: bool | None = None,
+        any_shape: bool = False,
     ) -> Self:
         """Check, copy and pack what a user passed."""
-        of_inputs, of_outputs = input_names(X), output_names(y)
-        X, y = as_samples(X, y)
+        X, y, of_inputs, of_outputs = read_samples(X, y, any_shape)
         weights = match_columns("weights", weights, of_inputs)
         origin = match_columns("origin", origin, of_inputs)
         geometry = Geometry(X, y, p, exponent, weights, baseline, origin)

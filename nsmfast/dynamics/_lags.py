@@ -1,65 +1,96 @@
-"""Records of a dynamic system, and the lagged rows that they give."""
+"""Which past values make a row of a dynamic model, and what they are called."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nsmfast._base.arguments import as_count
-from nsmfast._base.arrays import Floats, as_finite
-from nsmfast._base.tables import Names, match_columns
+from nsmfast._base.arrays import Floats
+from nsmfast._base.names import Names, are_numbered, check_names
+from nsmfast._model import NSM
+from nsmfast.dynamics._records import Record, Signals
+from nsmfast.fitting import Mask
+
+# Larger numbers are slips, or come from a damaged file, and would exhaust the memory.
+MOST_LAGS, LONGEST_LAG, MOST_INPUTS = 10_000, 10**9, 10**6
 
 
-def as_lags(name: str, lags: Any, least: int) -> tuple[int, ...]:
-    """Return lags 1..n for a number n, or the listed ones."""
+def as_lags(output_lags: Any, input_lags: Any) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    """Return the lags of the outputs and of the inputs. A number n means 1 to n."""
+    lags = _listed("output_lags", output_lags, 1), _listed("input_lags", input_lags, 0)
+    if not any(lags):
+        raise ValueError("output_lags and input_lags are both empty; give at least one lag")
+    return lags
+
+
+def _listed(name: str, lags: Any, least: int) -> tuple[int, ...]:
     if np.ndim(lags) == 0:
-        return tuple(range(1, as_count(name, lags, 0, 10_000) + 1))
-    listed = tuple(as_count(f"each of {name}", lag, least, 10**9) for lag in lags)
+        return tuple(range(1, as_count(name, lags, 0, MOST_LAGS) + 1))
+    listed = tuple(as_count(f"each of {name}", lag, least, LONGEST_LAG) for lag in lags)
     if len(set(listed)) < len(listed):
         raise ValueError(f"{name} repeats a lag: {listed}")
     return listed
 
 
-def is_list_of_records(signal: Any) -> bool:
-    """Whether this is a list of arrays, or of lists too long to be the rows of one table."""
-    if not isinstance(signal, list | tuple) or not signal:
-        return False
-    first = signal[0]
-    if isinstance(first, list | tuple):
-        return len(first) > max(len(signal), 8) or np.ndim(first) > 1
-    return np.ndim(first) > 0
-
-
-def as_records(u: Any, y: Any) -> tuple[list[tuple[Any, Any]], bool]:
-    """Return pairs (u, y), and whether they came as a list."""
-    if not (is_list_of_records(u) and is_list_of_records(y)):
-        return [(u, y)], False
-    if len(u) != len(y):
-        raise ValueError(f"u has {len(u)} records, but y has {len(y)}")
-    return list(zip(u, y, strict=True)), True
-
-
-def as_signal(name: str, values: Any, width: int | None, names: Names | None) -> Floats:
-    """Return a record as (T, width)."""
-    array = as_finite(name, match_columns(name, values, names))
-    table = array[:, np.newaxis] if array.ndim == 1 else array
-    if table.ndim != 2 or table.shape[1] == 0 or table.shape[1] != (width or table.shape[1]):
-        expected = "(T,) or (T, columns)" if width is None else f"(T, {width})"
-        raise ValueError(f"{name} must have shape {expected}, not {array.shape}")
-    return table
-
-
 @dataclass(frozen=True)
 class Lags:
-    """Which past values make a row. A *series* is a table with the outputs, then the inputs."""
+    """The layout of a row: all outputs at each output lag, then all inputs at each input lag."""
 
     output_lags: tuple[int, ...]
     input_lags: tuple[int, ...]
-    outputs: int
-    inputs: int
-    output_names: Names | None
-    input_names: Names | None
+    outputs: Signals
+    inputs: Signals
+
+    @classmethod
+    def of_model(cls, model: NSM, output_lags: Any, input_lags: Any) -> Self:
+        """Return the layout of a model's rows, with the names that its columns still carry."""
+        of_outputs, of_inputs = as_lags(output_lags, input_lags)
+        width, outputs = model.X.shape[1], model.y[0].size
+        for_inputs = width - outputs * len(of_outputs)
+        inputs = max(1, for_inputs // len(of_inputs)) if of_inputs else 1
+        if inputs * len(of_inputs) != for_inputs:
+            raise ValueError(f"these lags cannot make rows with the model's {width} inputs")
+        unnamed = cls(of_outputs, of_inputs, Signals(outputs, None), Signals(inputs, None))
+        columns = model.input_names
+        if columns is None or columns == unnamed.row_names():
+            return replace(unnamed, outputs=Signals(outputs, model.output_names))
+        # The last columns are each input at the last lag.
+        names = tuple(str(column).rpartition("(t")[0] for column in columns[-inputs:])
+        were_named = bool(of_inputs) and list(names) != _symbols("u", unnamed.inputs)
+        named = replace(
+            unnamed,
+            outputs=Signals(outputs, model.output_names),
+            inputs=Signals(inputs, names if were_named else None),
+        )
+        return named if named.row_names() == columns else unnamed
+
+    def state(self) -> dict[str, Any]:
+        """Return what a file keeps."""
+        return {
+            "output_lags": self.output_lags,
+            "input_lags": self.input_lags,
+            "outputs": self.outputs.width,
+            "inputs": self.inputs.width,
+            "output_names": self.outputs.names,
+            "input_names": self.inputs.names,
+        }
+
+    @classmethod
+    def from_state(cls, model: NSM, state: dict[str, Any]) -> Self:
+        """Take lags from a file, which must fit the model."""
+        lags = cls.of_model(model, state["output_lags"], state["input_lags"])
+        outputs, inputs = lags.outputs.width, lags.inputs.width
+        if not lags.input_lags:  # then the rows do not show how many there are
+            inputs = as_count("inputs", state["inputs"], 1, MOST_INPUTS)
+        check_names("input_names", state["input_names"], inputs)
+        check_names("output_names", state["output_names"], outputs)
+        return replace(
+            lags,
+            outputs=Signals(outputs, state["output_names"]),
+            inputs=Signals(inputs, state["input_names"]),
+        )
 
     @property
     def depth(self) -> int:
@@ -69,43 +100,39 @@ class Lags:
     @property
     def taps(self) -> NDArray[np.int64]:
         """The lag and the series' column of each entry of a row."""
-        of_outputs = [(lag, j) for lag in self.output_lags for j in range(self.outputs)]
-        of_inputs = [(lag, self.outputs + j) for lag in self.input_lags for j in range(self.inputs)]
+        columns = range(self.outputs.width + self.inputs.width)
+        of_outputs = [(lag, j) for lag in self.output_lags for j in columns[: self.outputs.width]]
+        of_inputs = [(lag, j) for lag in self.input_lags for j in columns[self.outputs.width :]]
         return np.array(of_outputs + of_inputs, np.int64)
 
     def row_names(self) -> Names:
         """Return a name for each entry of a row."""
-        signals = [
-            *_names("y", self.output_names, self.outputs),
-            *_names("u", self.input_names, self.inputs),
-        ]
+        signals = _titles("y", self.outputs) + _titles("u", self.inputs)
         if len(set(signals)) < len(signals):
-            signals = [*_names("y", None, self.outputs), *_names("u", None, self.inputs)]
+            signals = _symbols("y", self.outputs) + _symbols("u", self.inputs)
         return tuple(
             f"{signals[j]}(t-{lag})" if lag else f"{signals[j]}(t)" for lag, j in self.taps.tolist()
         )
-
-    def signals(self, u: Any, y: Any, y_name: str = "y") -> tuple[Floats, Floats]:
-        """Return checked inputs and outputs, each as a table."""
-        return (
-            as_signal("u", u, self.inputs, self.input_names),
-            as_signal(y_name, y, self.outputs, self.output_names),
-        )
-
-    def series(self, u: Any, y: Any) -> Floats:
-        """Return one record's series."""
-        inputs, outputs = self.signals(u, y)
-        if len(inputs) != len(outputs):
-            raise ValueError(f"u has {len(inputs)} steps, but y has {len(outputs)}")
-        return np.hstack([outputs, inputs])
 
     def rows(self, series: Floats) -> Floats:
         """Return a row for each step from `depth` on."""
         lags, columns = self.taps.T
         return series[np.arange(self.depth, len(series))[:, np.newaxis] - lags, columns]
 
+    def known_rows(self, record: Record) -> tuple[Floats, Mask]:
+        """Return the rows that lack no value and span no gap, and which steps have one."""
+        rows, gaps_so_far = self.rows(record.series), np.cumsum(record.gaps)
+        unbroken = gaps_so_far[self.depth :] == gaps_so_far[: len(rows)]
+        known = np.zeros(len(record.series), bool)
+        known[self.depth :] = unbroken & ~np.isnan(rows).any(axis=1)
+        return rows[known[self.depth :]], known
 
-def _names(symbol: str, names: Names | None, count: int) -> list[str]:
-    if names and all(isinstance(name, str) for name in names):
-        return list(map(str, names))
-    return [symbol] if count == 1 else [f"{symbol}{j}" for j in range(count)]
+
+def _titles(symbol: str, signals: Signals) -> list[str]:
+    if signals.names is None or are_numbered(signals.names):
+        return _symbols(symbol, signals)
+    return list(map(str, signals.names))
+
+
+def _symbols(symbol: str, signals: Signals) -> list[str]:
+    return [symbol] if signals.width == 1 else [f"{symbol}{j}" for j in range(signals.width)]

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import asdict, fields, replace
+from dataclasses import fields
 from typing import Any, Self
 
 import numpy as np
@@ -11,11 +11,17 @@ from numpy.typing import ArrayLike
 from nsmfast._base.arguments import as_count
 from nsmfast._base.arrays import Floats
 from nsmfast._base.progress import Progress
-from nsmfast._base.tables import check_names, input_names, match_columns, output_names
-from nsmfast._model import NSM, Wrapper, parts_of, write_model
-from nsmfast.dynamics._lags import Lags, as_lags, as_records, as_signal
+from nsmfast._model import NSM, SmoothNSM, Wrapper, parts_of, write_model
+from nsmfast.dynamics._lags import Lags, as_lags
 from nsmfast.dynamics._picture import draw_record
-from nsmfast.dynamics._runs import Records
+from nsmfast.dynamics._records import (
+    Record,
+    first_signals,
+    naming_record,
+    read_start,
+    split_records,
+)
+from nsmfast.dynamics._runs import TrainingRows
 from nsmfast.fitting import FitOptions, FitReport, Source, fit_rows
 
 
@@ -28,7 +34,7 @@ class NARX(Wrapper):
     Parameters
     ----------
     model : NSM
-        A model of such rows.
+        A model of such rows. One that derives from a NARX's `model` brings the signals' names.
     output_lags, input_lags : int or sequence of int
         A number n means lags 1 to n. An input lag may be 0.
     """
@@ -36,36 +42,31 @@ class NARX(Wrapper):
     __slots__ = ("_lags", "_model")
 
     def __init__(self, model: NSM, output_lags: Any, input_lags: Any) -> None:
-        of_outputs, of_inputs = _checked_lags(output_lags, input_lags)
-        width, outputs = model.X.shape[1], model.y[0].size
-        inputs = max(1, (width - outputs * len(of_outputs)) // max(1, len(of_inputs)))
-        if outputs * len(of_outputs) + inputs * len(of_inputs) != width:
-            raise ValueError(f"these lags cannot make rows with the model's {width} inputs")
-        self._model, self._lags = model, Lags(of_outputs, of_inputs, outputs, inputs, None, None)
+        if isinstance(model, SmoothNSM):
+            raise TypeError(
+                "a NARX needs the model before smoothing; pass its .model. "
+                "Call the smoothed model itself on lagged rows, or export it"
+            )
+        if not isinstance(model, NSM):
+            raise TypeError(
+                f"model must be an nsmfast.NSM, such as a NARX's .model, not {type(model).__name__}"
+            )
+        self._model, self._lags = model, Lags.of_model(model, output_lags, input_lags)
 
     @classmethod
-    def _of(cls, model: NSM, lags: Lags) -> Self:
+    def _assembled(cls, model: NSM, lags: Lags) -> Self:
         narx = cls.__new__(cls)
         narx._model, narx._lags = model, lags
         return narx
 
     def with_model(self, model: NSM) -> Self:
         """Return a NARX with these lags, around another model of the same rows."""
-        return self._of(model, self._lags)
+        return self._assembled(model, self._lags)
 
     @classmethod
-    def from_state(cls, model: NSM, saved: dict[str, Any]) -> Self:
+    def from_state(cls, model: NSM, state: dict[str, Any]) -> Self:
         """Take lags from a file, which must fit the model."""
-        given, lags = Lags(**saved), cls(model, saved["output_lags"], saved["input_lags"])._lags
-        inputs = lags.inputs if lags.input_lags else as_count("inputs", given.inputs, 1, 10**6)
-        check_names("input_names", given.input_names, inputs)
-        check_names("output_names", given.output_names, lags.outputs)
-        return cls._of(
-            model,
-            replace(
-                lags, inputs=inputs, input_names=given.input_names, output_names=given.output_names
-            ),
-        )
+        return cls._assembled(model, Lags.from_state(model, state))
 
     @classmethod
     def fit(
@@ -83,7 +84,8 @@ class NARX(Wrapper):
         Parameters
         ----------
         u, y : array_like or DataFrame, or lists of them
-            One record, or a list of arrays with one for each record.
+            One record, or a list of arrays with one for each record. No row spans a missing
+            value or a gap in a time index; ``report.steps_left_out`` counts what that costs.
         output_lags, input_lags : int or sequence of int
             A number n means lags 1 to n. An input lag may be 0.
         folds : int
@@ -97,36 +99,28 @@ class NARX(Wrapper):
         """
         if unknown := sorted(options.keys() - {field.name for field in fields(FitOptions)}):
             raise TypeError(f"NARX.fit takes the keywords of nsmfast.fit, not {', '.join(unknown)}")
-        records, listed = as_records(u, y)
-        u, y = records[0]
-        widths = (as_signal(name, each, None, None).shape[1] for name, each in (("y", y), ("u", u)))
-        lags = Lags(
-            *_checked_lags(output_lags, input_lags),
-            next(widths),
-            next(widths),
-            output_names(y),
-            input_names(u) or output_names(u),
-        )
-        series = []
+        of_outputs, of_inputs = as_lags(output_lags, input_lags)
+        pairs, listed = split_records(u, y, depth=max(of_outputs + of_inputs))
+        with naming_record(0, listed):
+            inputs, outputs, y_is_table = first_signals(*pairs[0])
+        lags = Lags(of_outputs, of_inputs, outputs, inputs)
+        records = _read_records(pairs, listed, lags)
         for number, record in enumerate(records):
-            try:
-                series.append(lags.series(*record))
-                if len(series[-1]) <= lags.depth:
-                    raise ValueError(
-                        f"{len(series[-1])} steps are too few for a lag of {lags.depth}"
-                    )
-            except (ValueError, TypeError) as error:
-                raise type(error)(f"record {number}: " * listed + str(error)) from None
-        rows = Records(lags, series, as_count("folds", folds, 2))
-        model = fit_rows(
-            rows.X,
-            rows.labels if np.ndim(y) == 2 else rows.labels[:, 0],
-            FitOptions(**options, folds=rows.folds),
-            Source(
-                lags.row_names(), lags.output_names, rows.free_run_cost, rows.spoiled, rows.describe
-            ),
+            with naming_record(number, listed):
+                if (steps := len(record.series)) <= lags.depth:
+                    raise ValueError(f"{steps} steps are too few for a lag of {lags.depth}")
+        rows = TrainingRows(lags, records, as_count("folds", folds, 2))
+        source = Source(
+            input_names=lags.row_names(),
+            output_names=outputs.names,
+            judge=rows.free_run_cost,
+            spoiled=rows.spoiled,
+            describe=rows.describe,
+            steps_left_out=rows.steps_left_out,
         )
-        return cls._of(model, lags)
+        labels = rows.labels if y_is_table else rows.labels[:, 0]
+        model = fit_rows(rows.X, labels, FitOptions(**options, folds=rows.folds), source)
+        return cls._assembled(model, lags)
 
     @property
     def model(self) -> NSM:
@@ -148,16 +142,23 @@ class NARX(Wrapper):
         """The lags of the inputs."""
         return self._lags.input_lags
 
+    @property
+    def _output_shape(self) -> tuple[int, ...]:
+        return parts_of(self._model).samples.output_shape
+
     def _one_step(self, u: Any, y: Any, ask: Callable[[Floats], Any], count: int) -> list[Any]:
-        records, listed = as_records(u, y)
-        answers = []
-        for record in records:
-            series = self._lags.series(*record)
-            answers.append(
-                np.full((count, len(series), *parts_of(self._model).samples.output_shape), np.nan)
-            )
-            answers[-1][:, self._lags.depth :] = ask(self._lags.rows(series))
-        return [[each[at] for each in answers] if listed else answers[0][at] for at in range(count)]
+        """Return the `count` answers that `ask` gives for rows, each aligned with y."""
+        lags = self._lags
+        pairs, listed = split_records(u, y, lags.depth, (lags.inputs.width, lags.outputs.width))
+        by_record = []
+        for record in _read_records(pairs, listed, lags):
+            rows, known = lags.known_rows(record)
+            answers = np.full((count, len(known), *self._output_shape), np.nan)
+            answers[:, known] = ask(rows)
+            by_record.append(answers)
+        if not listed:
+            return list(by_record[0])
+        return [list(each) for each in zip(*by_record, strict=True)]
 
     def predict(self, u: Any, y: Any, **options: Any) -> Any:
         """Predict each y(t) from the measured past.
@@ -172,7 +173,7 @@ class NARX(Wrapper):
         Returns
         -------
         ndarray shaped as ``y``, or a list of them
-            NaN until the lags are filled.
+            NaN until the lags are filled, at the start and after a gap. y(t) itself may be NaN.
         """
         return self._one_step(u, y, lambda rows: self._model.predict(rows, **options), 1)[0]
 
@@ -204,7 +205,8 @@ class NARX(Wrapper):
         ----------
         u : array_like or DataFrame, (T,) or (T, m)
         y_initial : array_like or DataFrame, (n,) or (n, k)
-            The first outputs; at least as many as the longest lag. One step may come by itself.
+            The first outputs; at least as many as the longest lag, and fewer than ``u`` has steps.
+            One step may come by itself.
         progress : bool, optional
             As for `NSM`.
 
@@ -219,28 +221,13 @@ class NARX(Wrapper):
             If the run diverges out of the range of numbers that a model takes.
         """
         lags = self._lags
-        if np.ndim(y_initial) == (lags.outputs > 1):  # a single step
-            y_initial = np.reshape(
-                match_columns("y_initial", y_initial, lags.output_names), (1, -1)
-            )
-        inputs, first = lags.signals(u, y_initial, "y_initial")
-        if not lags.depth <= len(first) <= len(inputs):
-            raise ValueError(
-                f"y_initial has {len(first)} steps, but needs at least the longest lag, "
-                f"{lags.depth}, and at most the {len(inputs)} of u"
-            )
-        series = np.hstack([np.empty((len(inputs), lags.outputs)), inputs])
-        series[: len(first), : lags.outputs] = first
+        series, known = read_start(u, y_initial, lags.inputs, lags.outputs, lags.depth)
         with Progress("simulating", progress) as on_progress:
             engine = parts_of(self._model).engine
-            reached = engine.free_run(series, lags.taps, len(first), on_progress=on_progress)
+            reached = engine.free_run(series, lags.taps, known, on_progress=on_progress)
         if reached < len(series):
             raise ValueError(f"the free run diverged by step {reached}; limits= would contain it")
-        return (
-            series[:, : lags.outputs]
-            .reshape(-1, *parts_of(self._model).samples.output_shape)
-            .copy()
-        )
+        return series[:, : lags.outputs.width].reshape(-1, *self._output_shape).copy()
 
     def plot(self, u: Any, y: Any, *, output: Any = 0, ax: Any = None) -> Any:
         """Draw a record with the one-step band and the free run; see `nsmfast.plot.narx`."""
@@ -248,15 +235,16 @@ class NARX(Wrapper):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model, its lags and its report to one file, which `nsmfast.load` opens."""
-        write_model(path, self._model, "narx", asdict(self._lags))
+        write_model(path, self._model, "narx", self._lags.state())
 
     def __repr__(self) -> str:
         lags = f"output lags {list(self.output_lags)}, input lags {list(self.input_lags)}"
         return f"<NARX: {lags}, {self._model}>"
 
 
-def _checked_lags(output_lags: Any, input_lags: Any) -> tuple[tuple[int, ...], tuple[int, ...]]:
-    lags = as_lags("output_lags", output_lags, 1), as_lags("input_lags", input_lags, 0)
-    if not any(lags):
-        raise ValueError("output_lags and input_lags are both empty; give at least one lag")
-    return lags
+def _read_records(pairs: list[tuple[Any, Any]], listed: bool, lags: Lags) -> list[Record]:
+    records = []
+    for number, (u, y) in enumerate(pairs):
+        with naming_record(number, listed):
+            records.append(Record.read(u, y, lags.inputs, lags.outputs))
+    return records

@@ -7,18 +7,19 @@ import numpy as np
 
 from nsmfast._base.canvas import BLUE, SKY, VERMILION, axes, label, position
 from nsmfast.dynamics._lags import Lags
+from nsmfast.dynamics._records import Record
 
 
 def draw_record(model: Any, lags: Lags, u: Any, y: Any, output: Hashable, ax: Any) -> Any:
     """Draw a record beside a NARX's one-step prediction, its band, and its free run."""
-    at = position("output", output, lags.output_names, lags.outputs)
-    inputs, outputs = lags.signals(u, y)
-    curves = (
-        outputs,
-        model.predict(inputs, outputs),
-        *model.bounds(inputs, outputs, measurement=True),
-        model.simulate(inputs, outputs[: lags.depth]),
-    )
+    at = position("output", output, lags.outputs.names, lags.outputs.width)
+    record = Record.read(u, y, lags.inputs, lags.outputs)
+    outputs, inputs = np.hsplit(record.series, [lags.outputs.width])
+    run = np.full(outputs.shape, np.nan)
+    for stretch in record.stretches(lags.depth):  # the free run starts again after each gap
+        simulated = model.simulate(inputs[stretch], outputs[stretch][: lags.depth])
+        run[stretch] = simulated.reshape(len(simulated), -1)
+    curves = outputs, model.predict(u, y), *model.bounds(u, y, measurement=True), run
     measured, one_step, floor, ceiling, free = (np.reshape(c, outputs.shape)[:, at] for c in curves)
     steps, ax = np.arange(len(measured)), axes(ax)
     ax.fill_between(
@@ -29,7 +30,7 @@ def draw_record(model: Any, lags: Lags, u: Any, y: Any, output: Hashable, ax: An
     ax.plot(steps, free, "--", color=VERMILION, linewidth=1.2, label="free run")
     ax.set(
         xlabel="step",
-        ylabel=label("y", at, lags.output_names, lags.outputs),
+        ylabel=label("y", at, lags.outputs.names, lags.outputs.width),
         xlim=(0, len(steps) - 1),
     )
     ax.legend(

@@ -5,41 +5,56 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from nsmfast._base.arrays import Floats
+from nsmfast._base.arrays import Floats, frozen
 from nsmfast._model import NSM, parts_of
 from nsmfast.dynamics._lags import Lags
+from nsmfast.dynamics._records import Record
 from nsmfast.fitting import Data, Mask, Rows
 
 LONGEST_RUN, CHECKED_EVERY = 3000, 32  # steps
 LOST = 10  # the error of a run that has diverged, in spreads of the labels
+MOST_DESCRIBED = 12  # rows
 TINY = 1e-300  # keeps 0 out of logarithms and denominators
 
 
-class Records:
-    """The lagged rows of several series, in contiguous folds. No row spans two series."""
+class TrainingRows:
+    """The lagged rows of several records, in contiguous folds. No row spans a gap."""
 
-    def __init__(self, lags: Lags, series: list[Floats], folds: int) -> None:
-        self._lags, self._series = lags, series
-        self.X = np.vstack([lags.rows(each) for each in series])
-        self.labels = np.vstack([each[lags.depth :, : lags.outputs] for each in series])
-        counts = [len(each) - lags.depth for each in series]
-        self._record = np.repeat(np.arange(len(series)), counts)
-        self._time = np.concatenate([lags.depth + np.arange(count) for count in counts])
+    def __init__(self, lags: Lags, records: list[Record], folds: int) -> None:
+        self._lags, self._series = lags, [record.series for record in records]
+        rows, labels, places = [], [], []
+        for number, record in enumerate(records):
+            for stretch in record.stretches(lags.depth):
+                series = record.series[stretch]
+                times = np.arange(stretch.start + lags.depth, stretch.stop)
+                rows.append(lags.rows(series))
+                labels.append(series[lags.depth :, : lags.outputs.width])
+                places.append(np.broadcast_arrays(number, len(places), times))
+        if not rows:
+            raise ValueError(
+                f"a lag of {lags.depth} needs {lags.depth + 1} steps with no gap and no missing "
+                "value, but there are none; interpolate over short gaps, or use shorter lags"
+            )
+        self.X, self.labels = frozen(np.vstack(rows)), frozen(np.vstack(labels))
+        self._record, self._stretch, self._time = np.hstack(places)
+        self.steps_left_out = sum(len(each) - lags.depth for each in self._series) - len(self.X)
         self.folds = np.arange(len(self.X)) * min(folds, len(self.X)) // len(self.X)
 
     def spoiled(self, wrong: Mask) -> Mask:
         """Add the rows that have a wrong label among their inputs."""
         spoiled = wrong.copy()
         for lag in self._lags.output_lags:
-            spoiled[lag:] |= wrong[:-lag] & (self._record[lag:] == self._record[:-lag])
+            spoiled[lag:] |= wrong[:-lag] & (self._stretch[lag:] == self._stretch[:-lag])
         return spoiled
 
     def describe(self, rows: list[int]) -> str:
         """Say where in the records the first of some rows lie."""
-        several = len(self._series) > 1
-        places = (
-            f"{self._time[row]}" + f" of record {self._record[row]}" * several for row in rows[:12]
-        )
+        places = [str(self._time[row]) for row in rows[:MOST_DESCRIBED]]
+        if len(self._series) > 1:
+            places = [
+                f"{time} of record {self._record[row]}"
+                for time, row in zip(places, rows, strict=False)
+            ]
         return f"Rows count the lagged steps; these are at t = {', '.join(places)}."
 
     def free_run_cost(self, model: NSM, data: Data) -> float:
@@ -62,14 +77,15 @@ class Records:
         for fold in np.unique(data.folds):
             held_out = np.flatnonzero(data.folds == fold)[[0, -1]]
             rows = data.rows[data.folds == fold][:LONGEST_RUN]
-            # A run crosses neither the end of a record nor a dropped row, whose values are wrong.
-            breaks = (np.diff(self._record[rows]) != 0) | (np.diff(rows) > 1)
+            # A run crosses neither a gap nor a dropped row, whose values are wrong.
+            breaks = (np.diff(self._stretch[rows]) != 0) | (np.diff(rows) > 1)
             errors = []
             for stretch in np.split(rows, np.flatnonzero(breaks) + 1):
                 record, times = self._record[stretch[0]], self._time[stretch]
                 start = times[0] - lags.depth
                 run = self._series[record][start : times[-1] + 1].copy()
-                if not restart and stretch[0] == last_row + 1 and start > 0:
+                follows = stretch[0] == last_row + 1
+                if not restart and follows and self._stretch[last_row] == self._stretch[stretch[0]]:
                     run[: lags.depth] = past[len(past) - lags.depth :]
                 errors.append(self._free_run_errors(model, run, held_out, spread))
                 past, last_row = run, stretch[-1]
@@ -81,7 +97,7 @@ class Records:
         A lost run is given up. Far away all samples tie, so each step would search every one.
         """
         lags, engine = self._lags, parts_of(model).engine
-        predicted = run[:, : lags.outputs]
+        predicted = run[:, : lags.outputs.width]
         measured = predicted.copy()
         for start in range(lags.depth, len(run), CHECKED_EVERY):
             end = min(start + CHECKED_EVERY, len(run))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nsmfast._base.arrays import Floats
-from nsmfast._base.tables import Names
+from nsmfast._base.names import Names
 from nsmfast._model import Parts
 
 

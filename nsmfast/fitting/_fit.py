@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nsmfast._base.arrays import Floats, frozen
+from nsmfast._base.names import Names
 from nsmfast._base.progress import Progress
-from nsmfast._base.tables import Names, as_samples, input_names, output_names
+from nsmfast._base.tables import check_row_order, read_samples
 from nsmfast._model import NSM, Affine, FalsifiedError, Parts, model_of, parts_of, standardised
 from nsmfast.fitting._assessment import assess, familiar_error
 from nsmfast.fitting._choices import Chooser, Judge
@@ -101,8 +102,10 @@ def fit(
         drop_suspects=drop_suspects,
         progress=progress,
     )
-    source = Source(input_names(X), output_names(y))
-    return fit_rows(*as_samples(X, y), options, source)
+    check_row_order("folds", folds, X)
+    samples = read_samples(X, y)
+    source = Source(samples.input_names, samples.output_names)
+    return fit_rows(samples.X, samples.y, options, source)
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nsmfast._base.arguments import as_numbers, by_output, for_each_output
-from nsmfast._base.tables import Names, match_columns
+from nsmfast._base.names import Names
+from nsmfast._base.tables import match_columns
 from nsmfast._model import RANGES, Affine
 
 

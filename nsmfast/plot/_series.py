@@ -5,7 +5,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from nsmfast.dynamics._narx import NARX
+from nsmfast.dynamics import NARX
 
 
 def narx(model: NARX, u: ArrayLike, y: ArrayLike, *, output: Hashable = 0, ax: Any = None) -> Any:

@@ -8,7 +8,8 @@ import numpy as np
 from nsmfast._base.arguments import as_domain
 from nsmfast._base.arrays import Floats, as_finite
 from nsmfast._base.canvas import label, position
-from nsmfast._base.tables import Names, match_columns
+from nsmfast._base.names import Names
+from nsmfast._base.tables import match_columns
 from nsmfast._model import NSM
 
 MOST_NAMED = 4  # held inputs in a title

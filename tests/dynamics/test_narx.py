@@ -78,7 +78,7 @@ def test_a_diverging_run_is_an_error():
         (lambda n, u, y: NARX.fit([u, u[:2]], [y, y[:2]]), "record 1: 2 steps"),
         (lambda n, u, y: NARX.fit(u, y, [0, 1]), "output_lags"),
         (lambda n, u, y: NARX.fit(u, y, 0, 0), "both empty"),
-        (lambda n, u, y: NARX.fit(u, np.r_[y[:9], np.nan, y[10:]]), "y has .* row 9"),
+        (lambda n, u, y: NARX.fit(u, np.r_[y[:9], np.inf, y[10:]]), "y has .* row 9"),
         (lambda n, u, y: n.simulate(u, y[:1]), "y_initial"),
         (lambda n, u, y: n.predict(np.c_[u, u], y), "u must have shape"),
     ],

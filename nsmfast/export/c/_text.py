@@ -5,7 +5,7 @@ import re
 from importlib import resources
 
 from nsmfast._base.arrays import Floats
-from nsmfast._base.tables import Names
+from nsmfast._base.names import Names
 from nsmfast.export._description import Description
 from nsmfast.export.c._reals import Real
 from nsmfast.export.c._tables import Layout
