@@ -33,16 +33,16 @@ def assess(
         # A few stretches cannot vouch for the next: one may be unlike all the others.
         margin = per_output(np.full(shape, MARGINS[-1]), shape)
     margins = MARGINS if margin is None else [margin]
-    if not can_hold_out(plan.parts, kept):
+    if not can_hold_out(plan.portions, kept):
         return Assessment(margins[0], Figures.unknown(shape), None)
-    held_out = hold_out(data, plan.parts, kept, build, margins)
+    held_out = hold_out(data, plan.portions, kept, build, margins)
     if margin is None:
         margin = per_output(np.take(MARGINS, _least_margin(held_out, kept)), shape)
 
-    # Each part is measured at the margin that the other parts would choose.
+    # Each portion is measured at the margin that the other portions would choose.
     inside, widths = np.empty((2, *data.labels.shape))
-    for part in np.unique(plan.parts):
-        test = plan.parts == part
+    for portion in np.unique(plan.portions):
+        test = plan.portions == portion
         chosen = _least_margin(held_out, kept & ~test)
         inside[test] = held_out.inside[chosen, :, outputs].T[test]
         widths[test] = held_out.widths[chosen, :, outputs].T[test]
@@ -62,9 +62,9 @@ def assess(
 
 def familiar_error(data: Data, plan: Plan, kept: Mask, build: Builder) -> float | Floats | None:
     """Return the error on rows whose like the model has seen, if rows resemble each other."""
-    if plan.familiar_parts is None or not can_hold_out(plan.familiar_parts, kept):
+    if plan.familiar_portions is None or not can_hold_out(plan.familiar_portions, kept):
         return None
-    errors = held_out_errors(data, plan.familiar_parts, kept, build)
+    errors = held_out_errors(data, plan.familiar_portions, kept, build)
     return per_output(_root_mean_square(errors), data.y.shape[1:])
 
 

@@ -18,7 +18,7 @@ from nsmfast._model import NSM, Affine, FalsifiedError, Parts, model_of, parts_o
 from nsmfast.fitting._assessment import assess, familiar_error
 from nsmfast.fitting._choices import Chooser, Judge
 from nsmfast.fitting._data import Data, Mask, Rows
-from nsmfast.fitting._folds import PARTS, Plan, plan_folds
+from nsmfast.fitting._folds import PORTIONS, Plan, plan_folds
 from nsmfast.fitting._held_out import can_hold_out
 from nsmfast.fitting._options import FitOptions
 from nsmfast.fitting._recipe import Recipe
@@ -141,7 +141,7 @@ def fit_rows(X: Floats, y: Floats, options: FitOptions, source: Source) -> NSM:
     data = Data(X, y, plan.folds, plan.measurements, np.arange(len(X)))
     retunes = len(data) <= RETUNED_UP_TO
 
-    tunings = 1 + PARTS if retunes else 1
+    tunings = 1 + PORTIONS if retunes else 1
     trials, expected = itertools.count(), TRIALS_PER_TUNING * tunings * labels.shape[1]
     with Progress("fitting", options.progress) as show:
         chooser = Chooser(
@@ -219,10 +219,10 @@ def _domain(X: Floats, constant: Mask) -> Floats:
 
 
 def _validation(plan: Plan, kept: Mask, retunes: bool) -> str:
-    if not can_hold_out(plan.parts, kept):
+    if not can_hold_out(plan.portions, kept):
         return "too few rows to hold any out"
     anew = "all settings" if retunes else "the noise"
-    return f"{plan.parts.max() + 1} {plan.description}, {anew} chosen anew without each"
+    return f"{plan.portions.max() + 1} {plan.description}, {anew} chosen anew without each"
 
 
 def _influence(model: NSM) -> Floats:

@@ -18,32 +18,32 @@ from nsmfast.fitting._resemblance import (
     repeated_settings,
 )
 
-PARTS = 5
+PORTIONS = 5
 MANY_COPIES = 4  # fewer equal rows may be one measurement, entered again
 
 
 @dataclass(frozen=True)
 class Plan:
-    """How rows are held out: by fold in the tuning, and by part in the assessment.
+    """How rows are held out: by fold in the tuning, and by portion in the assessment.
 
     Attributes
     ----------
     folds, measurements
         As in `Data`.
-    parts
-        For each row, one of at most PARTS.
+    portions
+        For each row, one of at most PORTIONS.
     description
-        Of the parts, for the report.
-    familiar_parts
-        If rows resemble each other: random parts, which leave each row its like.
+        Of the portions, for the report.
+    familiar_portions
+        If rows resemble each other: random portions, which leave each row its like.
     pattern
     """
 
     folds: Rows
     measurements: Rows
-    parts: Rows
+    portions: Rows
     description: str
-    familiar_parts: Rows | None = None
+    familiar_portions: Rows | None = None
     pattern: Pattern = Pattern.SCATTERED
 
 
@@ -51,26 +51,28 @@ def plan_folds(X: Floats, y: Floats, given: Any, ordinary: Mask) -> Plan:
     """Follow the folds that were given, or else the data, whose scale the `ordinary` rows set."""
     if given is not None:
         folds = _as_folds(given, len(X))
-        return Plan(folds, folds, _parts_in_order(folds), "parts of whole folds")
+        return Plan(folds, folds, _portions_in_order(folds), "parts of whole folds")
 
     low, high = X[ordinary].min(axis=0), X[ordinary].max(axis=0)
     points = (np.clip(X, low, high) - low) * standardised(X[ordinary])[1]
     settings, measurements = repeated_settings(points), _measurements(X, y)
     folds = measurements if settings is None else settings
-    random_parts = _random_parts(measurements)
+    random_portions = _random_portions(measurements)
     if settings is not None and are_codes(X[ordinary]):
-        return Plan(folds, measurements, random_parts, "random parts")
+        return Plan(folds, measurements, random_portions, "random parts")
     firsts = np.unique(folds)
     if is_serial(points[firsts], y[firsts].reshape(len(firsts), -1)):
         # The tuning still goes by fold: a handful of stretches is too little to tune on.
-        stretches = _parts_in_order(folds)
+        stretches = _portions_in_order(folds)
         pattern = Pattern.SCATTERED if is_sorted_table(X[firsts]) else Pattern.LOG
-        return Plan(folds, measurements, stretches, "stretches of the rows", random_parts, pattern)
+        return Plan(
+            folds, measurements, stretches, "stretches of the rows", random_portions, pattern
+        )
     if settings is not None:
-        by_setting = _random_parts(settings)
-        return Plan(folds, measurements, by_setting, "parts of whole settings", random_parts)
+        by_setting = _random_portions(settings)
+        return Plan(folds, measurements, by_setting, "parts of whole settings", random_portions)
     pattern = Pattern.GRID if is_even_grid(X[ordinary]) else Pattern.SCATTERED
-    return Plan(folds, measurements, random_parts, "random parts", pattern=pattern)
+    return Plan(folds, measurements, random_portions, "random parts", pattern=pattern)
 
 
 def _measurements(X: Floats, y: Floats) -> Rows:
@@ -95,11 +97,11 @@ def _as_folds(folds: Any, size: int) -> Rows:
         raise TypeError("folds has a missing label, or mixes text and numbers") from None
 
 
-def _parts_in_order(groups: Rows) -> Rows:
+def _portions_in_order(groups: Rows) -> Rows:
     names, rank = np.unique(groups, return_inverse=True)
-    return rank * min(PARTS, len(names)) // len(names)
+    return rank * min(PORTIONS, len(names)) // len(names)
 
 
-def _random_parts(groups: Rows) -> Rows:
+def _random_portions(groups: Rows) -> Rows:
     names, rank = np.unique(groups, return_inverse=True)
-    return _parts_in_order(shuffled(len(names))[rank])
+    return _portions_in_order(shuffled(len(names))[rank])

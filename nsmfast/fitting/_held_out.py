@@ -1,4 +1,4 @@
-"""Predicts every row with a model that has not seen its part."""
+"""Predicts every row with a model that has not seen its portion."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -28,20 +28,20 @@ class HeldOut:
     widths: Floats
 
 
-def can_hold_out(parts: Rows, kept: Mask) -> bool:
-    """Whether there are rows to learn from, whichever part is held out."""
-    return len(np.unique(parts[kept])) > 1
+def can_hold_out(portions: Rows, kept: Mask) -> bool:
+    """Whether there are rows to learn from, whichever portion is held out."""
+    return len(np.unique(portions[kept])) > 1
 
 
 def hold_out(
-    data: Data, parts: Rows, kept: Mask, build: Builder, margins: Sequence[ArrayLike]
+    data: Data, portions: Rows, kept: Mask, build: Builder, margins: Sequence[ArrayLike]
 ) -> HeldOut:
-    """Build a model of the kept rows outside each part, and try it on all rows of that part."""
+    """Build a model of the kept rows outside each portion, and try it on that whole portion."""
     shape = data.labels.shape
     errors, linear, nearest = np.empty((3, *shape))
     floors, ceilings = np.empty((2, len(margins), *shape))
     on_plateau = np.empty(shape, bool)
-    for train, test in _splits(data, parts, kept):
+    for train, test in _splits(data, portions, kept):
         model, Q, labels = build(train), data.X[test], data.labels[test]
         result = model.evaluate(Q, progress=False)
         errors[test] = result.prediction.reshape(labels.shape) - labels
@@ -54,17 +54,17 @@ def hold_out(
     return HeldOut(errors, linear, nearest, on_plateau, inside, ceilings - floors)
 
 
-def held_out_errors(data: Data, parts: Rows, kept: Mask, build: Builder) -> Floats:
+def held_out_errors(data: Data, portions: Rows, kept: Mask, build: Builder) -> Floats:
     """Return only the errors of `hold_out`."""
     predictions = np.empty(data.y.shape)
-    for train, test in _splits(data, parts, kept):
+    for train, test in _splits(data, portions, kept):
         predictions[test] = build(train).predict(data.X[test], progress=False)
     return predictions.reshape(data.labels.shape) - data.labels
 
 
-def _splits(data: Data, parts: Rows, kept: Mask) -> Iterator[tuple[Data, Mask]]:
-    for part in np.unique(parts):
-        yield data[kept & (parts != part)], parts == part
+def _splits(data: Data, portions: Rows, kept: Mask) -> Iterator[tuple[Data, Mask]]:
+    for portion in np.unique(portions):
+        yield data[kept & (portions != portion)], portions == portion
 
 
 def _simpler_predictions(train: Data, Q: Floats) -> Floats:
