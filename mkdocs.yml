@@ -3,6 +3,7 @@ theme: readthedocs
 nav:
   - index.md
   - model.md
+  - data.md
   - fitting.md
   - guarantees.md
   - control.md

@@ -1,7 +1,8 @@
 import numpy as np
+import pandas as pd
 import pytest
 from oracle import sines
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -24,3 +25,17 @@ def test_a_search_over_a_pipeline_and_its_bounds(random):
     prediction, *bounds = search.best_estimator_.predict(Q, return_bounds=True)
     np.testing.assert_array_equal(prediction, search.predict(Q))
     np.testing.assert_array_equal(bounds, regressor.bounds(scaler.transform(Q)))
+
+
+def test_the_model_keeps_the_names(random):
+    X = pd.DataFrame(random.random((40, 2)), columns=["a", "b"])
+    model = NSMRegressor().fit(X, (X.a - 2 * X.b).rename("c")).model_
+    assert (model.input_names, model.output_names) == (("a", "b"), ("c",))
+
+
+def test_fold_labels_in_a_cross_validation(random):
+    X, labels = random.random((60, 2)), np.arange(60) // 5
+    scores = cross_val_score(NSMRegressor(), X, X[:, 0], cv=2, params={"folds": labels})
+    assert scores.min() > 0.99
+    with pytest.raises(ValueError, match="params="):
+        cross_val_score(NSMRegressor(folds=labels), X, X[:, 0], cv=2, error_score="raise")

@@ -39,7 +39,8 @@ def gaps_in(name: str, index: Index, steps: int) -> NDArray[np.bool_]:
         return gaps
     advances = np.where(gaps[1:], np.nan, np.diff(times))
     _check_forwards(name, advances)
-    if getattr(index, "freq", None) is None:  # with one, such as working days, none is missing
+    on_a_calendar = index.dtype.kind == "M" and getattr(index, "freq", None) is not None
+    if not on_a_calendar:  # one of working days skips weekends, and misses nothing
         gaps[1:] |= _interruptions(advances)
     return gaps
 
