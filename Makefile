@@ -11,11 +11,14 @@ demo: $(VENV)/with-analysis $(VENV)/built
 test: $(VENV)/with-test $(VENV)/built
 	$(BIN)/python -m pytest -q
 
-lint: $(VENV)/with-lint
+lint: $(VENV)/with-lint $(VENV)/built
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	PATH="$(BIN):$$PATH" cython-lint $(filter-out %.h,$(COMPILED))
 	$(BIN)/mypy
+	$(BIN)/python -m mypy.stubtest --mypy-config-file pyproject.toml --allowlist .ci/stub-allowlist \
+		nsmfast._engine._core nsmfast._engine.kernels
+	$(BIN)/lint-imports --no-cache
 
 benchmark: $(VENV)/with-benchmark $(VENV)/built
 	$(BIN)/python -m benchmarks $(SUITES)

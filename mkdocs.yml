@@ -22,5 +22,6 @@ plugins:
           options:
             docstring_style: numpy
             docstring_options: { warn_unknown_params: false, warn_missing_types: false }
+            inherited_members: true
             show_root_heading: true
             show_source: false

@@ -2,6 +2,7 @@
 
 import doctest
 import importlib
+import inspect
 import pkgutil
 import re
 import runpy
@@ -73,12 +74,26 @@ def test_docstrings():
 
 
 @pytest.mark.parametrize("page", sorted(PAGES), ids=lambda page: page.name)
-def test_docs(page, tmp_path, monkeypatch, capsys):
-    """A page's blocks run in order. A comment after `print(...)` is what it must print."""
+def test_docs(page, tmp_path, monkeypatch):
+    """A page's blocks run in order. A comment after `print(...)` is what that line must print."""
     monkeypatch.chdir(tmp_path)
-    names = {}
+    printed = {}
+
+    def note(*values):
+        printed[inspect.currentframe().f_back.f_lineno] = " ".join(map(str, values))
+
+    names = {"print": note}
     for block in re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL):
+        printed.clear()
         exec(compile(block, page.name, "exec"), names)
-        printed = capsys.readouterr().out.splitlines()
-        for promised in re.findall(r"^print\(.*\)  # (.*)$", block, re.MULTILINE):
-            assert promised in printed
+        for number, line in enumerate(block.splitlines(), 1):
+            if promise := re.fullmatch(r" *print\(.*\)  # (.*)", line):
+                assert printed.get(number) == promise[1], line
+
+
+def test_the_version_is_that_of_the_changelog_and_the_citation():
+    released = re.search(r"^## (\d\S*)", (ROOT / "CHANGELOG.md").read_text("utf-8"), re.MULTILINE)
+    assert nsmfast.__version__ == released[1]
+    assert (
+        f"version: {nsmfast.__version__}" in (ROOT / "CITATION.cff").read_text("utf-8").splitlines()
+    )

@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 import plants
 import pytest
-from oracle import assert_same_bits, awkward_case, dressed_case
+from oracle import assert_same_bits, awkward_case, dressed_case, pick
 
-from nsmfast import NARX, NSM, fit, load
+from nsmfast import NARX, NSM, fit, load, thin
+from nsmfast._model import parts_of
 
 VERSION_1 = Path(__file__).parent / "saved/version-1.nsm"
 
@@ -64,6 +65,63 @@ def test_a_file_of_version_1_opens():
     np.testing.assert_allclose(narx.model.bounds([0.1, 0.2, 0.3]), expected["bounds"], 1e-12)
     assert narx.report.as_dict().items() >= expected["report"].items()
     assert narx.model.input_names == ("level(t-1)", "level(t-2)", "pump(t-1)")
+
+
+@pytest.mark.parametrize("kind", ["plain", "smoothed", "fitted"])
+def test_every_other_kind_of_version_1_opens_and_saves_again(kind, path):
+    expected = json.loads(VERSION_1.with_name("version-1-kinds.json").read_text("utf-8"))
+    load(VERSION_1.with_name(f"version-1-{kind}.nsm")).save(path)
+    model, Q = load(path), expected["queries"]
+    np.testing.assert_allclose([model(Q), *model.bounds(Q)], expected["bands"][kind], 1e-12)
+    if kind == "fitted":
+        assert expected["report"].items() <= model.report.as_dict().items()
+        assert "Suspect rows" in str(model.report)
+
+
+NAMES = [
+    ["a", "b", "c"],
+    ["débit", "*/ ??/", ""],
+    [2, 0, 1],
+    [0.5, np.nan, np.inf],
+    [None, True, "x"],
+    [("T", 1), ("T", 2), ("p", 1)],
+    pd.date_range("2024", periods=3),
+    pd.interval_range(0, 3),
+    np.arange(3, dtype=np.uint8),
+    [b"a", frozenset(), 1j],
+]
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_whatever_can_be_built_can_be_saved_loaded_pickled_and_printed(seed, path):
+    random = np.random.default_rng(seed)
+    bare, Q = dressed_case(seed, samples=pick(random, [1, 2, 30]))
+    arguments = parts_of(bare).arguments()
+    for name in ("X", "y"):
+        table = arguments[name].reshape(len(bare.X), -1)
+        frame = pd.DataFrame(table, columns=pick(random, NAMES)[: table.shape[1]])
+        forms = [frame, frame.iloc[:, 0] if table.shape[1] == 1 else frame, arguments[name]]
+        arguments[name] = pick(random, forms)
+    arguments["domain"] = pick(random, [None, [(-np.inf, 2)] * Q.shape[1]])
+    model = NSM(**arguments)
+    built = pick(
+        random,
+        [
+            lambda: model,
+            lambda: model.smoothed(),
+            lambda: thin(model, 5)[0],
+            lambda: model.with_samples(bare.X[:1], bare.y[:1]),
+            lambda: fit(arguments["X"], arguments["y"], limits=bare.limits),
+            lambda: NARX(model, 0, 1),
+        ],
+    )()
+    built.save(path)
+    for twin in (load(path), pickle.loads(pickle.dumps(built))):
+        assert (repr(twin), str(twin.report)) == (repr(built), str(built.report))
+        ours, theirs = (each.model if isinstance(each, NARX) else each for each in (twin, built))
+        assert_same_bits(ours.evaluate(Q), theirs.evaluate(Q))
+        ours, theirs = (parts_of(each).samples for each in (ours, theirs))
+        assert (ours.input_names, ours.output_names) == (theirs.input_names, theirs.output_names)
 
 
 def npy(array):

@@ -111,4 +111,4 @@ class Assembled:
 
 def parts_of(model: Assembled) -> Parts:
     """Return all that other folders may know of a model."""
-    return model._parts
+    return model._parts  # noqa: SLF001 - the one door, which keeps the parts out of users' sight

@@ -1,5 +1,7 @@
 """The worst case over a box, and thinning."""
 
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -79,3 +81,13 @@ def test_thin_at_the_edges():
     for options in ({}, {"samples": 0}, {"tolerance": -1}):
         with pytest.raises(ValueError, match=r"samples|tolerance"):
             thin(model, **options)
+
+
+def test_many_inputs_take_little_memory(random):
+    model = NSM(*sines(random, 40, 30)[:2], 8)
+    tracemalloc.start()
+    worst = worst_case_error(model, [(0, 10)] * 30, boxes=200_000)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert not worst.converged and worst.lower < worst.upper
+    assert peak < 200_000 * 2 * 30 * 8 / 2  # half of what the examined boxes would take

@@ -1,7 +1,6 @@
 """Living in a process with threads, forks, signals and other libraries."""
 
 import copy
-import importlib.metadata
 import io
 import os
 import pickle
@@ -228,10 +227,6 @@ def test_another_openmp_runtime(order):
         "sklearn.cluster.KMeans(3, n_init=1).fit(X[:2000])\n"
         "assert (model(X[:99], threads=2) == before).all()"
     )
-
-
-def test_the_version_is_there():
-    assert nsmfast.__version__ == importlib.metadata.version("nsmfast")
 
 
 def test_importing_is_light_and_leaves_subnormals_alone():

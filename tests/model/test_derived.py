@@ -5,9 +5,9 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from oracle import NORMS, POINTS, assert_same_bits, sines
+from oracle import NORMS, POINTS, assert_same_bits, dressed_case, formulas, sines
 
-from nsmfast import NSM, FalsifiedError, smallest_lipschitz
+from nsmfast import NSM, FalsifiedError, smallest_lipschitz, thin
 from nsmfast._model import parts_of
 
 RICH = {"weights": [[1, 0.5], [0, 2]], "baseline": "affine", "margin": 1.5, "shrink": 0.5, "p": 3}
@@ -69,6 +69,42 @@ def test_adapting_raises_the_constant_just_enough(random):
             assert model.lipschitz.tolist() == [smallest_lipschitz(X[:end], y[:end]), 5]
     with pytest.raises(FalsifiedError, match="not even inf"):
         model.with_samples(X[0], labels[0] + 1, adapt=True)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_adapting_raises_the_constant_that_costs_the_band_less(seed):
+    random = np.random.default_rng(seed)
+    X, y, Q = sines(random, 600, 1 + seed % 3)
+    model = NSM(X, np.c_[y, y], 2, noise=0.05)
+    # In the first output a spike beside a sample; in the second, a steep rise far from them all.
+    new = np.array([X[0] + 1e-4, X.max(axis=0) + 100])
+    far = 2.02 * np.linalg.norm(X - new[1], axis=1).min() + 3
+    adapted = model.with_samples(new, [[y[0] + 0.5, y[0]], [0, far]], adapt=True)
+    assert adapted.lipschitz[0] == 2 and adapted.noise[0] == pytest.approx(0.25, rel=0.2)
+    assert 2 < adapted.lipschitz[1] < 2.1 and adapted.noise[1] == 0.05
+    assert NSM(adapted.X, adapted.y, adapted.lipschitz, noise=adapted.noise)(Q).shape == (50, 2)
+
+
+def test_adapting_to_a_repeat_with_another_label():
+    assert NSM([0, 1], [0, 1], 1, noise=0.1).with_samples(0, 1, adapt=True).noise == 0.5
+    with pytest.raises(FalsifiedError, match="adapt=True"):
+        NSM([0, 1], [0, 1], 1, noise=0.1).with_samples(0, 1)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_proofs_hold_with_a_margin_over_falsified_data(seed):
+    sound, Q = dressed_case(seed, samples=300, margin=3)
+    model = sound.replace(lipschitz=sound.lipschitz / 12, check=False, method="tree")
+    exact = np.array([model(Q), *model.bounds(Q)])
+    np.testing.assert_allclose(exact, formulas(model, Q), atol=1e-9)
+    small, widening = thin(model, 40)
+    for other, most in [
+        (small.bounds(Q), widening),
+        (model.bounds(Q, tolerance=0.3), 0.3),
+        (model.smoothed(0.01).bounds(Q), 0.01),
+    ]:
+        for moved in (exact[1] - other[0], other[1] - exact[2]):
+            assert (moved >= 0).all() and (moved <= most).all()
 
 
 def test_replace_shares_the_index_and_checks_tighter_constants(random):

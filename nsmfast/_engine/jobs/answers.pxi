@@ -6,7 +6,9 @@ cdef class Answering(Batch):
     cdef const double[:, ::1] queries, held_out
     cdef Answers answers
 
-    def __init__(self, Evaluator evaluator, Py_ssize_t metric, queries, fields, gradients, held_out):
+    def __init__(
+        self, Evaluator evaluator, Py_ssize_t metric, queries, fields, gradients, held_out
+    ):
         self.evaluator, self.metric = evaluator, metric
         self.queries, self.held_out = queries, held_out
         self.answers = answers_in(fields)

@@ -1,6 +1,7 @@
 # What a node says of its eight children.
 
 cdef double LANE_BITS[LANES]
+cdef int lane_number
 for lane_number in range(LANES):
     LANE_BITS[lane_number] = from_bits(lane_number)
 
