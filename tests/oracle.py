@@ -48,7 +48,9 @@ def formulas(model, Q):
         middle = own(model.shrink) * sum(envelopes(*data, L, *norm)) / 2
         band = envelopes(*data, margin * L, *norm, margin * own(model.noise))
         limits = map(own, model.limits or (-np.inf, np.inf))
-        columns.append(np.clip(np.array([np.clip(middle, *band), *band]) + baseline(Q), *limits))
+        if own(model.shrink) != 1:
+            middle = np.clip(middle, *band)
+        columns.append(np.clip(np.array([middle, *band]) + baseline(Q), *limits))
     return np.stack(columns, axis=-1).reshape(3, len(Q), *model.y.shape[1:])
 
 
