@@ -84,9 +84,9 @@ def _interruptions(advances: Floats) -> NDArray[np.bool_]:
     if not forwards.any():
         return joints
     # The lower quartile is a single step even where most steps are missing.
-    period = np.quantile(advances[forwards], 0.25, method="lower")
+    period = float(np.quantile(advances[forwards], 0.25, method="lower"))
     for _ in range(2):
-        period = np.mean(advances[forwards & (advances < LONGEST_STEP * period)])
+        period = float(np.mean(advances[forwards & (advances < LONGEST_STEP * period)]))
     delays = np.where(forwards, advances / period - 1, 0)
     # Jitter is made up for by the steps around it. The delay of a missing step lasts.
     reach = np.arange(-CATCH_UP, CATCH_UP + 1)

@@ -82,7 +82,7 @@ class Record:
 
     def stretches(self, depth: int) -> list[slice]:
         """Return the runs of more than `depth` steps with no gap and no missing value."""
-        missing = np.isnan(self.series).any(axis=1)
+        missing = np.isnan(self.series.sum(axis=1))
         cuts = self.gaps | missing
         cuts[1:] |= missing[:-1]
         edges = [0, *np.flatnonzero(cuts).tolist(), len(cuts)]

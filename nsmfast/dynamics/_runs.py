@@ -22,14 +22,15 @@ class TrainingRows:
 
     def __init__(self, lags: Lags, records: list[Record], folds: int) -> None:
         self._lags, self._series = lags, [record.series for record in records]
-        rows, labels, places = [], [], []
+        rows, labels = [], []
+        places: list[Rows] = []  # the record, the stretch and the time of each row
         for number, record in enumerate(records):
             for stretch in record.stretches(lags.depth):
                 series = record.series[stretch]
                 times = np.arange(stretch.start + lags.depth, stretch.stop)
                 rows.append(lags.rows(series))
                 labels.append(series[lags.depth :, : lags.outputs.width])
-                places.append(np.broadcast_arrays(number, len(places), times))
+                places.append(np.stack(np.broadcast_arrays(number, len(places), times)))
         if not rows:
             raise ValueError(
                 f"a lag of {lags.depth} needs {lags.depth + 1} steps with no gap and no missing "
