@@ -26,6 +26,7 @@ PRICE = 4.0  # of a parameter: twice Akaike's, as this error is rougher than a l
 MOST_STEPS, PATIENCE = 25, 4
 MOST_POLISHES, WORTH_POLISHING = 3, 0.05
 SIDELINED = 1e-3  # the weight of the other inputs, when one leads
+MOSTLY_EXPLAINED = 0.6  # the share of the residual's variance that such a start may leave
 SMALLEST_GAIN = 5e-4  # of a step, relative to the squared error
 # Holds the gains near least squares, which matters along directions that the data barely explore.
 # A short record explores little, so its tether is at least this much, divided by its rows.
@@ -113,6 +114,7 @@ class Tuner:
                 found.append(self._refined(found[-1], "scale"))
         if problem.tune_weights and not rough:
             found += self._led_by_one_input(_best(found))
+            found += self._led_by_the_slope(_best(found))
         if problem.noise is not None and problem.lipschitz is None:
             found = [self._consistent(design, problem.noise) for design in found]
         plain = self.measured(plain)
@@ -139,7 +141,7 @@ class Tuner:
         inputs = len(rival.weights)
         if not 1 < inputs <= FEW_INPUTS:
             return []
-        scale = (self._spread * FIRST_SLOPES[-2]) ** (1 / self._problem.exponent)
+        scale = self._leading_scale
         starts = (
             Design(scale * np.diag(np.maximum(axis, SIDELINED)), self._problem.plane, 1)
             for axis in np.eye(inputs)
@@ -148,6 +150,24 @@ class Tuner:
         if start.error >= rival.error:
             return []
         return self._with_tuned_weights(start)
+
+    def _led_by_the_slope(self, rival: Design) -> list[Design]:
+        """Start along the plane's slope, if the labels are mostly a curve in that direction."""
+        problem, slope = self._problem, self._problem.plane[:-1]
+        if not (1 < len(slope) <= FEW_INPUTS and slope.any()):
+            return []
+        axes = np.linalg.svd(slope[np.newaxis])[2]
+        axes[1:] *= SIDELINED
+        start = self._tried(Design(self._leading_scale * axes, problem.plane, 1)).design
+        if start.error > MOSTLY_EXPLAINED * self._spread**2:
+            return []
+        turned = self._refined(start, "matrix")
+        return [turned, *self._polished(turned)] if turned.error < rival.error else []
+
+    @property
+    def _leading_scale(self) -> float:
+        """The weight of a direction that leads: steep, as the rare features that need one are."""
+        return float((self._spread * FIRST_SLOPES[-2]) ** (1 / self._problem.exponent))
 
     def _polished(self, design: Design) -> list[Design]:
         """Search along the metric's own axes and tune it again, for as long as that pays."""
