@@ -46,7 +46,7 @@ def exercise(model):
     if isinstance(model, NARX):
         lags = model._lags
         if lags.depth < 100:
-            model.predict(np.zeros((9, lags.inputs)), np.zeros((9, lags.outputs)))
+            model.predict(np.zeros((9, lags.inputs.width)), np.zeros((9, lags.outputs.width)))
         model = model.model
     if model.report is not None:
         assert len(model.report.kept_rows) == len(model.X) and model.report._repr_html_()
