@@ -74,13 +74,13 @@ def as_limits(limits: Any) -> tuple[Any, Any] | None:
 
 def _ends_by_input(domain: Any, names: Names | None) -> Any:
     """Return a labelled domain with a row for each input, in the model's order."""
-    parts = unpack("domain", domain)
-    if not isinstance(parts, Frame):
+    labelled = unpack("domain", domain)
+    if not isinstance(labelled, Frame):
         return domain
     if names is None:
         ends = read_table("domain", domain).values
         return ends.T if isinstance(domain, Mapping) else ends
-    rows = () if parts.row_labels is None else plain_names(parts.row_labels)
+    rows = () if labelled.row_labels is None else plain_names(labelled.row_labels)
     if set(map(str, names)) <= set(map(str, rows)):
         return read_table("domain", domain).values[positions("domain", rows, names)]
     return read_table("domain", domain, names).values.T

@@ -104,8 +104,8 @@ def as_real(
     if array.dtype.kind in "US" and array.size:  # numpy turns the numbers beside a text into text
         _from_objects(name, np.asarray(values, dtype=object), names, gaps)
     if array.dtype.kind not in "biuf":
-        suspects: Any = np.argwhere(array.imag) if array.dtype.kind == "c" else ()
-        place = _place(suspects[0] if len(suspects) else (0,) * array.ndim, names)
+        complex_cells: Any = np.argwhere(array.imag) if array.dtype.kind == "c" else ()
+        place = _place(complex_cells[0] if len(complex_cells) else (0,) * array.ndim, names)
         raise TypeError(
             f"{name} must hold real numbers, not {array.dtype}{place}; convert or drop that column"
         )

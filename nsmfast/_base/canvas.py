@@ -4,9 +4,8 @@ from collections.abc import Hashable
 from typing import Any
 
 from nsmfast._base.arguments import as_count
-from nsmfast._base.arrays import Names
 from nsmfast._base.extras import optional
-from nsmfast._base.names import plain_name
+from nsmfast._base.names import Names, plain_name
 
 # Okabe and Ito's colours, which the colour-blind can tell apart.
 BLUE, SKY, VERMILION = "#0072B2", "#56B4E9", "#D55E00"

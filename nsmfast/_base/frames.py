@@ -39,7 +39,7 @@ def _is(data: object, library: str, kind: str) -> bool:
 
 
 def unpack(name: str, data: Any) -> Frame | Series | None:
-    """Return the parts of labelled data, or None for anything else."""
+    """Return labelled data as a `Frame` or a `Series`, or None for anything else."""
     if isinstance(data, np.ndarray | np.void) and (fields := data.dtype.names):
         return Frame(fields, [data[field] for field in fields])
     if isinstance(data, list | tuple) and data and is_named_row(data[0]):

@@ -32,7 +32,7 @@ def gaps_in(name: str, index: Index, steps: int) -> NDArray[np.bool_]:
     gaps = np.zeros(steps, bool)
     if index is None or steps < 2:
         return gaps
-    for level in range(index.nlevels - 1):  # the outer levels tell runs apart
+    for level in range(index.nlevels - 1):  # the outer levels tell records apart
         gaps[1:] |= np.diff(index.codes[level]) != 0
     times = _as_times(index.get_level_values(index.nlevels - 1))
     if times is None:
@@ -85,7 +85,7 @@ def _interruptions(advances: Floats) -> NDArray[np.bool_]:
         return joints
     # The lower quartile is a single step even where most steps are missing.
     period = float(np.quantile(advances[forwards], 0.25, method="lower"))
-    for _ in range(2):
+    for _ in range(2):  # jitter makes the quartile too short, and the first mean a little so
         period = float(np.mean(advances[forwards & (advances < LONGEST_STEP * period)]))
     delays = np.where(forwards, advances / period - 1, 0)
     # Jitter is made up for by the steps around it. The delay of a missing step lasts.

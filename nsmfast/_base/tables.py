@@ -47,32 +47,34 @@ def read_table(name: str, data: Any, names: Names | None = None, *, gaps: bool =
 
     With `gaps`, a missing value of any kind becomes NaN.
     """
-    parts = unpack(name, data)
-    if parts is None:
+    labelled = unpack(name, data)
+    if labelled is None:
         return Table(as_real(name, data, gaps=gaps))
-    return _from_parts(name, parts, names, gaps)
+    return _from_labelled(name, labelled, names, gaps)
 
 
 def read_new_table(name: str, data: Any, *, gaps: bool = False) -> Table:
     """Read data whose names a new model will take."""
-    parts = unpack(name, data)
-    if parts is None:
+    labelled = unpack(name, data)
+    if labelled is None:
         return Table(as_real(name, data, gaps=gaps))
-    if isinstance(parts, Frame):
-        check_new_names(name, parts.names)
-    table = _from_parts(name, parts, None, gaps)
+    if isinstance(labelled, Frame):
+        check_new_names(name, labelled.names)
+    table = _from_labelled(name, labelled, None, gaps)
     _refuse_reset_index(name, table)
     return table
 
 
-def _from_parts(name: str, parts: Frame | Series, names: Names | None, gaps: bool) -> Table:
-    if isinstance(parts, Series):
-        if names is None or not _is_row(parts, names):
-            return _from_column(name, parts, names, gaps)
-        parts = Frame(plain_names(parts.row_labels), list(parts.values))
-    chosen = range(len(parts.names)) if names is None else positions(name, parts.names, names)
+def _from_labelled(name: str, labelled: Frame | Series, names: Names | None, gaps: bool) -> Table:
+    if isinstance(labelled, Series):
+        if names is None or not _is_row(labelled, names):
+            return _from_column(name, labelled, names, gaps)
+        labelled = Frame(plain_names(labelled.row_labels), list(labelled.values))
+    chosen = range(len(labelled.names)) if names is None else positions(name, labelled.names, names)
     columns = [
-        as_real(name, np.expand_dims(as_array(parts.columns[j]), -1), (parts.names[j],), gaps=gaps)
+        as_real(
+            name, np.expand_dims(as_array(labelled.columns[j]), -1), (labelled.names[j],), gaps=gaps
+        )
         for j in chosen
     ]
     if not columns:
@@ -80,7 +82,7 @@ def _from_parts(name: str, parts: Frame | Series, names: Names | None, gaps: boo
     if len(shapes := {column.shape[:-1] for column in columns}) > 1:
         raise ValueError(f"the columns of {name} must have one shape, but have {sorted(shapes)}")
     values = np.concatenate(columns, axis=-1)
-    return Table(values, names or parts.names, parts.row_labels, is_row=values.ndim == 1)
+    return Table(values, names or labelled.names, labelled.row_labels, is_row=values.ndim == 1)
 
 
 def _is_row(series: Series, names: Names) -> bool:
@@ -127,8 +129,8 @@ def is_labelled(data: Any) -> bool:
 
 def match_columns(name: str, value: Any, names: Names | None) -> Any:
     """Return a labelled setting as an array in the model's order, and anything else as it is."""
-    parts = unpack(name, value)
-    return value if parts is None else _from_parts(name, parts, names, gaps=False).values
+    labelled = unpack(name, value)
+    return value if labelled is None else _from_labelled(name, labelled, names, gaps=False).values
 
 
 class NewSamples(NamedTuple):

@@ -24,8 +24,8 @@ def adapted(samples: Samples, new: Segment, settings: Settings, progress: bool |
     falsified = np.zeros(len(settings.rules), bool)
     with Progress("adapting", progress) as on_progress:
         for output, rule in enumerate(settings.rules):
-            part = part_of(on_progress, output, 1, len(settings.rules))
-            search = PairSearch(samples, output, part, new)
+            of_output = part_of(on_progress, output, 1, len(settings.rules))
+            search = PairSearch(samples, output, of_output, new)
             if search.allow(rule.lipschitz, rule.noise):
                 continue
             falsified[output] = True

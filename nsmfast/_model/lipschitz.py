@@ -16,6 +16,7 @@ from nsmfast._model.pairs import PairSearch
 from nsmfast._model.samples import Samples
 
 CURVE_POINTS = 33
+CROWDING = 3  # a power; it puts most points at low noise, where the curve bends
 
 
 @dataclass(frozen=True, eq=False)
@@ -175,7 +176,7 @@ def lipschitz_curve(
     outputs = range(samples.geometry.outputs)
     if given is None:
         least = [PairSearch(samples, output).noise(math.inf) for output in outputs]
-        share = np.linspace(0, 1, CURVE_POINTS)[:, np.newaxis] ** 3
+        share = np.linspace(0, 1, CURVE_POINTS)[:, np.newaxis] ** CROWDING
         most = np.ptp(samples.residuals, axis=0) / 2
         levels = np.maximum(most - (1 - share) * (most - least), least)
         levels[0] = least

@@ -6,7 +6,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nsmfast._base.arrays import Floats, Names
+from nsmfast._base.arrays import Floats
+from nsmfast._base.names import Names
 from nsmfast._base.tables import as_more_samples
 from nsmfast._model.adapting import adapted
 from nsmfast._model.affine import Affine
@@ -23,13 +24,13 @@ from nsmfast._model.storage import write_model
 DEFAULTS = {"noise": 0, "p": 2, "exponent": 1, "margin": 1, "shrink": 1}  # a repr leaves these out
 
 
-def _setting(name: str) -> Any:
+def _of_settings(name: str) -> Any:
     return property(
         lambda model: parts_of(model).settings.given[name], doc=f"The argument ``{name}``."
     )
 
 
-def _measure(name: str) -> Any:
+def _of_geometry(name: str) -> Any:
     return property(
         lambda model: getattr(parts_of(model).geometry, name), doc=f"The argument ``{name}``."
     )
@@ -137,19 +138,19 @@ class NSM(Queryable):
             require_unfalsified(samples, settings, progress)
         super().__init__(Parts.of(samples, settings), None)
 
-    lipschitz = _setting("lipschitz")
-    noise = _setting("noise")
-    margin = _setting("margin")
-    shrink = _setting("shrink")
-    limits = _setting("limits")
-    domain = _setting("domain")
-    method = _setting("method")
-    check = _setting("check")
-    p = _measure("p")
-    exponent = _measure("exponent")
-    weights = _measure("weights")
-    baseline = _measure("baseline")
-    origin = _measure("origin")
+    lipschitz = _of_settings("lipschitz")
+    noise = _of_settings("noise")
+    margin = _of_settings("margin")
+    shrink = _of_settings("shrink")
+    limits = _of_settings("limits")
+    domain = _of_settings("domain")
+    method = _of_settings("method")
+    check = _of_settings("check")
+    p = _of_geometry("p")
+    exponent = _of_geometry("exponent")
+    weights = _of_geometry("weights")
+    baseline = _of_geometry("baseline")
+    origin = _of_geometry("origin")
 
     @property
     def X(self) -> Floats:
@@ -174,7 +175,7 @@ class NSM(Queryable):
     def evaluate_shard(
         self, Q: ArrayLike, *, threads: int | None = None, progress: bool | None = None
     ) -> ShardResult:
-        """Answer for this model's part of the samples; `nsmfast.merge_shards` joins the parts.
+        """Answer for this model's share of the samples; `nsmfast.merge_shards` joins the shards.
 
         Parameters
         ----------

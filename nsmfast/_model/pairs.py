@@ -95,7 +95,7 @@ def require_unfalsified(
     advice = "" if new is None else "; adapt=True raises the constants as far as needed"
     with Progress("checking", progress) as on_progress:
         for output, rule in enumerate(settings.rules):
-            part = part_of(on_progress, output, 1, len(settings.rules))
-            search = PairSearch(samples, output, part, new)
+            of_output = part_of(on_progress, output, 1, len(settings.rules))
+            search = PairSearch(samples, output, of_output, new)
             if not search.allow(rule.lipschitz, rule.noise):
                 raise search.error(rule.lipschitz, rule.noise, advice)

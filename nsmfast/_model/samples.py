@@ -8,7 +8,8 @@ from typing import Any, Self
 import numpy as np
 
 from nsmfast._base.arguments import as_numbers, for_each_output
-from nsmfast._base.arrays import Floats, Names, check_range, frozen
+from nsmfast._base.arrays import Floats, check_range, frozen
+from nsmfast._base.names import Names
 from nsmfast._base.progress import Progress
 from nsmfast._base.tables import match_columns, read_samples
 from nsmfast._engine import Index, Trees

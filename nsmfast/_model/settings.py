@@ -102,7 +102,9 @@ class Settings:
         """Refuse samples from where the constants claim nothing, as their cones would reach in."""
         if self.domain is None:
             return
-        for row, column in np.argwhere((self.domain[:, 0] > X) | (self.domain[:, 1] < X))[:1]:
+        outside = np.argwhere((self.domain[:, 0] > X) | (self.domain[:, 1] < X))
+        if len(outside) > 0:
+            row, column = outside[0]
             name = samples.input_names[column] if samples.input_names else int(column)
             low, high = self.domain[column]
             raise ValueError(

@@ -1,4 +1,4 @@
-"""Merges the answers of models that each hold a part of the samples."""
+"""Merges the answers of models that each hold some of the samples."""
 
 import math
 import zlib

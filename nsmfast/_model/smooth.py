@@ -18,6 +18,8 @@ from nsmfast._model.storage import write_model
 Model = TypeVar("Model", bound=Assembled)
 FINEST, COARSEST = 1e-200, 1e100  # of a unit or a radius; keeps derivatives in range
 USUAL_UNIT = 0.01  # of the residuals' standard deviation
+LEAST_SPREAD = 1e-4  # of the labels'; residuals that vary less are mostly rounding
+USED_TOLERANCE = 0.999  # the rest is for rounding
 
 
 class SmoothNSM(Queryable, Generic[Model]):
@@ -43,10 +45,10 @@ class SmoothNSM(Queryable, Generic[Model]):
         counts = np.array([_deviation_in_units(output) for output in parts.outputs])
         if tolerance is None:
             labels = samples.y.reshape(samples.size, -1)
-            spreads = np.maximum(_spread(samples.residuals), 1e-4 * _spread(labels))
+            spreads = np.maximum(_spread(samples.residuals), LEAST_SPREAD * _spread(labels))
             tolerance = USUAL_UNIT * counts * np.where(spreads > 0, spreads, 1)
         self._tolerances = samples.for_outputs("tolerance", tolerance, LARGEST)
-        units = 0.999 * self._tolerances / counts  # the rest is for rounding
+        units = USED_TOLERANCE * self._tolerances / counts
         softness = list(map(_softness, parts.outputs, units.tolist()))
         super().__init__(replace(parts, engine=parts.engine.softened(softness)), None)
         self._model = model

@@ -17,6 +17,7 @@ from nsmfast.analysis._line import exact_sums
 
 CHUNK = 1 << 16
 SCRAMBLES = 16
+GRID_UP_TO = 3  # inputs; with more, a grid has too few points along each
 Chunks = Iterator[tuple[int, Floats, float]]  # replicate, points, their share of all the work
 
 
@@ -88,9 +89,11 @@ def discrepancy(
     evaluations = as_count("evaluations", evaluations)
     if points is None:
         place = as_domain(domain, geometry.inputs, model.input_names)
-        method, volume = "grid" if geometry.inputs <= 3 else "sobol", np.diff(place).prod()
-        if geometry.inputs == model.exponent == 1 and _line_scales(model).all():
+        volume = np.diff(place).prod()
+        if geometry.inputs == 1 and model.exponent == 1 and _line_scales(model).all():
             method = "exact"
+        else:
+            method = "grid" if geometry.inputs <= GRID_UP_TO else "sobol"
     else:
         place, _ = as_queries(points, geometry.inputs, model.input_names, geometry.largest)
         method, volume = "points", 1

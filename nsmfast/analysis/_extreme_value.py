@@ -11,6 +11,15 @@ from nsmfast._model import NSM, Affine, PairSearch, parts_of, residual_model
 
 FEWEST_SAMPLES = 20
 HALF_CHI_SQUARED = 1.92  # a 95% profile interval
+MOST_NEIGHBOURS = 16  # of a sample, itself included; two for each input, up to this
+FEWEST_GROUPS, MOST_GROUPS = 10, 100  # between them, the root of the number of samples
+FEWEST_MAXIMA = 5  # distinct ones; fewer cannot fit a law of three parameters
+SAME_SLOPE = 1e-9  # relative; maxima this close differ only by rounding
+TRIED_ENDS = np.geomspace(1e-5, 30, 300)  # above the least slope, in spreads of the maxima
+LOWEST_SHAPE, HIGHEST_SHAPE, TRIED_SHAPES = 0.2, 20, 60  # of the Weibull law
+# A steepest point in a corner has the thinnest tail that a smooth function can show.
+SHAPE_PER_INPUT = 1.5
+TINY = 1e-300  # keeps 0 out of a logarithm
 
 
 def estimate_lipschitz(
@@ -64,27 +73,28 @@ def estimate_lipschitz(
 
 def _group_maxima(model: NSM, noise: float, progress: bool | None) -> Floats:
     size, inputs = model.X.shape
-    distances, rows = model.neighbors(model.X, min(2 * inputs, size, 16), progress=progress)
+    count = min(2 * inputs, size, MOST_NEIGHBOURS)
+    distances, rows = model.neighbors(model.X, count, progress=progress)
     rises = np.abs(model.y[rows] - model.y[:, np.newaxis]) - 2 * noise
     rank = np.random.default_rng(0).permutation(size)
     owned = (distances > 0) & (rank[rows] > rank[:, np.newaxis])  # so that no pair counts twice
     slopes = np.divide(rises, distances, out=np.zeros(rises.shape), where=owned).max(axis=1)
-    maxima = np.zeros(min(max(10, math.isqrt(size)), 100))
+    maxima = np.zeros(min(max(FEWEST_GROUPS, math.isqrt(size)), MOST_GROUPS))
     np.maximum.at(maxima, rank % len(maxima), slopes)
     return np.unique(maxima)
 
 
 def _end_point(maxima: Floats, least: float, inputs: int) -> tuple[float, float, float]:
     """Fit by maximum product of spacings, which unlike the likelihood is sound for any shape."""
-    if len(maxima) < 5 or np.ptp(maxima) <= 1e-9 * least:  # the steepest slope is met everywhere
-        return least, least, least
+    if len(maxima) < FEWEST_MAXIMA or np.ptp(maxima) <= SAME_SLOPE * least:
+        return least, least, least  # the steepest slope is met everywhere
     spread = np.ptp(maxima)
-    ends = least + spread * np.geomspace(1e-5, 30, 300)
-    # A steepest point in a corner has the thinnest tail that a smooth function can show.
-    shapes = np.geomspace(0.2, min(1.5 * inputs, 20), 60)[:, np.newaxis]
+    ends = least + spread * TRIED_ENDS
+    thinnest = min(SHAPE_PER_INPUT * inputs, HIGHEST_SHAPE)
+    shapes = np.geomspace(LOWEST_SHAPE, thinnest, TRIED_SHAPES)[:, np.newaxis]
     powers = ((ends[:, np.newaxis, np.newaxis] - maxima) / spread) ** shapes
     below = np.exp(-powers / powers.mean(axis=-1, keepdims=True))
-    spacings = np.maximum(np.diff(below, prepend=0, append=1), 1e-300)
+    spacings = np.maximum(np.diff(below, prepend=0, append=1), TINY)
     fit = np.log(spacings).sum(axis=-1).max(axis=1)
     plausible = ends[fit >= fit.max() - HALF_CHI_SQUARED]
     return ends[fit.argmax()], least, math.inf if plausible[-1] == ends[-1] else plausible[-1]

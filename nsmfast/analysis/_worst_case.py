@@ -14,6 +14,7 @@ from nsmfast._model import NSM, parts_of, plain_model, rise_over
 
 USUAL_SHARE = 1e-3  # of the value itself: the default tolerance
 SPLITS_AT_ONCE = 4096
+SPLIT_ONE_IN = 8  # open boxes at least, so that ranking them all stays a small cost
 
 
 @dataclass(frozen=True, eq=False)
@@ -145,7 +146,7 @@ class _Search:
             if len(places) == 0:
                 upper = float(max(closed, self._lower))
                 return self._lower, upper, self._location, bool(upper <= enough)
-            count = min(max(SPLITS_AT_ONCE, len(places) // 8), len(places))
+            count = min(max(SPLITS_AT_ONCE, len(places) // SPLIT_ONE_IN), len(places))
             highest, rest = np.split(np.argpartition(-bounds, count - 1), [count])
             halves = np.stack([places[highest], pool.take(count)])
             places = np.concatenate([places[rest], halves.ravel()])

@@ -56,7 +56,8 @@ class NARX(Wrapper):
     @classmethod
     def _assembled(cls, model: NSM, lags: Lags) -> Self:
         narx = cls.__new__(cls)
-        narx._model, narx._lags = model, lags
+        # Its own class: the lags are known already, and __init__ would infer them again.
+        narx._model, narx._lags = model, lags  # noqa: SLF001
         return narx
 
     def with_model(self, model: NSM) -> Self:

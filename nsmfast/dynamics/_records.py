@@ -54,7 +54,7 @@ class Signals(NamedTuple):
 
 @dataclass(frozen=True)
 class Record:
-    """One run of a system.
+    """The logged steps of one experiment.
 
     Attributes
     ----------
@@ -72,16 +72,17 @@ class Record:
         """Read what a user passed."""
         of_u = read_table("u", u, inputs.names, gaps=True)
         of_y = read_table("y", y, outputs.names, gaps=True)
-        before, after = outputs.steps("y", of_y), inputs.steps("u", of_u)
-        if len(after) != len(before):
+        y_steps, u_steps = outputs.steps("y", of_y), inputs.steps("u", of_u)
+        count = len(u_steps)
+        if count != len(y_steps):
             hint = transposing_hint(of_u.values.shape, of_y.values.shape)
-            raise ValueError(f"u has {len(after)} steps, but y has {len(before)}{hint}")
+            raise ValueError(f"u has {count} steps, but y has {len(y_steps)}{hint}")
         check_same_order("u", of_u.row_labels, "y", of_y.row_labels)
-        gaps = gaps_in("u", of_u.row_labels, len(after)) | gaps_in("y", of_y.row_labels, len(after))
-        return cls(np.hstack([before, after]), gaps)
+        gaps = gaps_in("u", of_u.row_labels, count) | gaps_in("y", of_y.row_labels, count)
+        return cls(np.hstack([y_steps, u_steps]), gaps)
 
     def stretches(self, depth: int) -> list[slice]:
-        """Return the runs of more than `depth` steps with no gap and no missing value."""
+        """Return the stretches of more than `depth` steps with no gap and no missing value."""
         missing = np.isnan(self.series.sum(axis=1))
         cuts = self.gaps | missing
         cuts[1:] |= missing[:-1]

@@ -73,7 +73,8 @@ class TrainingRows:
         return sum(costs) / 2
 
     def _fold_squares(self, model: NSM, data: Data, restart: bool) -> Iterator[Floats]:
-        lags, past, last_row = self._lags, self._series[0], -2
+        lags, past = self._lags, self._series[0]
+        last_row = -2  # no row follows it
         spread = np.ptp(data.labels, axis=0) + TINY
         for fold in np.unique(data.folds):
             held_out = np.flatnonzero(data.folds == fold)[[0, -1]]
@@ -84,28 +85,30 @@ class TrainingRows:
             for stretch in np.split(rows, np.flatnonzero(breaks) + 1):
                 record, times = self._record[stretch[0]], self._time[stretch]
                 start = times[0] - lags.depth
-                run = self._series[record][start : times[-1] + 1].copy()
+                series = self._series[record][start : times[-1] + 1].copy()
                 follows = stretch[0] == last_row + 1
                 if not restart and follows and self._stretch[last_row] == self._stretch[stretch[0]]:
-                    run[: lags.depth] = past[len(past) - lags.depth :]
-                errors.append(self._free_run_errors(model, run, held_out, spread))
-                past, last_row = run, stretch[-1]
+                    series[: lags.depth] = past[len(past) - lags.depth :]
+                errors.append(self._free_run_errors(model, series, held_out, spread))
+                past, last_row = series, stretch[-1]
             yield np.mean(np.vstack(errors) ** 2, axis=0)
 
-    def _free_run_errors(self, model: NSM, run: Floats, held_out: Rows, spread: Floats) -> Floats:
+    def _free_run_errors(
+        self, model: NSM, series: Floats, held_out: Rows, spread: Floats
+    ) -> Floats:
         """Run free in place, and return the errors in spreads, of at most LOST.
 
         A lost run is given up. Far away all samples tie, so each step would search every one.
         """
         lags, engine = self._lags, parts_of(model).engine
-        predicted = run[:, : lags.outputs.width]
+        predicted = series[:, : lags.outputs.width]
         measured = predicted.copy()
-        for start in range(lags.depth, len(run), CHECKED_EVERY):
-            end = min(start + CHECKED_EVERY, len(run))
-            reached = engine.free_run(run[:end], lags.taps, start, held_out)
+        for start in range(lags.depth, len(series), CHECKED_EVERY):
+            end = min(start + CHECKED_EVERY, len(series))
+            reached = engine.free_run(series[:end], lags.taps, start, held_out)
             drift = np.abs(predicted[end - 1] - measured[end - 1])
             if reached < end or (drift > LOST * spread.max()).any():
-                run[reached:] = np.inf
+                series[reached:] = np.inf
                 break
         errors = np.abs(predicted[lags.depth :] - measured[lags.depth :])
         return np.minimum(errors, LOST * spread) / spread

@@ -16,10 +16,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from nsmfast._base.arrays import EPSILON, Floats
 from nsmfast._base.extras import optional
 from nsmfast._engine import Softness
 from nsmfast._model import Output, centred_dot
+
+UNITS_BETWEEN_LIMITS = 50  # at least, so that neither limit feels the other
 
 
 class SoftOutput:
@@ -34,7 +38,7 @@ class SoftOutput:
         self._matrix = output.matrix
         # These are the core's own coordinates, so only the rounding of the sums can differ.
         self._rounding = replace(output.rounding, relative=4 * (geometry.width + 8) * EPSILON)
-        self._origin = 0 * geometry.origin if geometry.weights is None else geometry.origin
+        self._origin = np.zeros(geometry.inputs) if geometry.weights is None else geometry.origin
         self._points, self._residuals = output.points.T.copy(), output.residuals.copy()
 
     def band(self, x: Sequence[Any]) -> tuple[Any, Any, Any]:
@@ -100,7 +104,7 @@ class SoftOutput:
             return 0 * value + low, 0
         if low == -math.inf and high == math.inf:
             return value, 0
-        softness = min(self._unit, (high - low) / 50)  # so that neither limit feels the other
+        softness = min(self._unit, (high - low) / UNITS_BETWEEN_LIMITS)
         if low > -math.inf:
             value = self._soft_maximum([value, low], softness)
         if high < math.inf:

@@ -32,7 +32,7 @@ def surface(
     colorbar: bool = True,
     ax: Any = None,
 ) -> Any:
-    """Draw the prediction over two inputs, with the samples near that plane.
+    """Draw the prediction over two inputs, with the samples near that slice.
 
     Parameters
     ----------

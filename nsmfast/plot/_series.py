@@ -15,7 +15,8 @@ def narx(model: NARX, u: ArrayLike, y: ArrayLike, *, output: Hashable = 0, ax: A
     ----------
     model : NARX
     u, y : array_like or DataFrame
-        One record. The free run starts from as many steps as the longest lag.
+        One record. The free run starts from as many steps as the longest lag, and starts again
+        after each gap.
     output : int or name
     ax : matplotlib.axes.Axes, optional
 

@@ -1,4 +1,4 @@
-"""A model on a line or a plane through its inputs."""
+"""A model along one or two of its inputs."""
 
 from collections.abc import Hashable, Sequence
 from typing import Any
@@ -14,6 +14,7 @@ from nsmfast._model import NSM
 
 MOST_NAMED = 4  # held inputs in a title
 NEAR = 0.05  # a sample is drawn when each held input is within this share of its range
+BORDER = 0.04  # around the samples, as a share of their range
 
 
 class Slice:
@@ -59,7 +60,7 @@ class Slice:
     def _box(self, X: Floats, domain: Any, names: Names | None) -> Floats:
         if domain is None:
             low, high = X[:, self.along].min(axis=0), X[:, self.along].max(axis=0)
-            room = np.where(high > low, 0.04 * (high - low), np.maximum(1, np.abs(low)))
+            room = np.where(high > low, BORDER * (high - low), np.maximum(1, np.abs(low)))
             return np.c_[low - room, high + room]
         if np.size(domain) == 2 * X.shape[1] and X.shape[1] > len(self.along):
             return as_domain(domain, X.shape[1], names)[self.along]

@@ -26,7 +26,7 @@ from nsmfast.export.c._reals import Real
 
 U = 1.01 * 2.0**-24  # with room for terms of second order, and for float64's own rounding
 UNDERFLOW = 2.0**-126  # all that a number can lose to it, even when flushed to zero
-LARGEST = 1e30
+LARGEST_IN_FLOAT32 = 1e30  # leaves room for sums and products
 RESOLUTION = 0.01  # the share of the data's range that rounding may hide
 RESCALE = "centre and scale the columns before building the model"
 
@@ -89,8 +89,8 @@ def _sum_error(factors: Floats, origin: Floats, more_roundings: int = 0) -> Floa
 
 
 def _require_in_range(*arrays: Floats) -> None:
-    if max(np.abs(array).max() for array in arrays) > LARGEST:
-        raise _refusal(f"they, or the factors that scale them, pass {LARGEST:g}")
+    if max(np.abs(array).max() for array in arrays) > LARGEST_IN_FLOAT32:
+        raise _refusal(f"they, or the factors that scale them, pass {LARGEST_IN_FLOAT32:g}")
 
 
 def _require_resolved(model: Description, frame: Frame, allowance: Allowance, output: int) -> None:

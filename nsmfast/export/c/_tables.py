@@ -113,8 +113,8 @@ def _cones(model: Description, slopes: list[Floats], real: Real) -> Floats:
     with np.errstate(divide="ignore", over="ignore"):
         longest = real.down(np.minimum(real.beyond / slope, 2 * real.beyond))
         # A gap between labels is under 2·top. The cap hides only gaps far below their rounding.
-        run = np.minimum(1 / slope, real.beyond / (2 * top))
-    return np.column_stack([np.where(np.isinf(slope), 0, slope), longest, run, top])
+        inverse = np.minimum(1 / slope, real.beyond / (2 * top))
+    return np.column_stack([np.where(np.isinf(slope), 0, slope), longest, inverse, top])
 
 
 def _baseline(model: Description, real: Real) -> dict[str, Floats]:

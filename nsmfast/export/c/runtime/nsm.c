@@ -34,7 +34,7 @@ typedef struct {
 typedef struct {
     nsm_real slope;
     nsm_real longest; /* the distance over which it rises by NSM_BEYOND */
-    nsm_real run;     /* 1 / slope, capped so that no gap between labels makes it overflow */
+    nsm_real inverse; /* 1 / slope, capped so that no gap between labels makes it overflow */
     nsm_real top;     /* above the size of every label */
 } nsm_cone;
 
@@ -162,9 +162,9 @@ static nsm_real nsm_gate(const nsm_search *search, const nsm_real *ranges)
     for (int channel = 0; channel < NSM_CHANNELS; ++channel) {
         const nsm_winner *best = search->winners[channel];
         const nsm_real *range = ranges + 2 * (channel % NSM_COLUMNS);
-        const nsm_real run = search->cones[channel].run;
-        reach = nsm_larger(reach, best[0].distance + run * (best[0].label - range[0]));
-        reach = nsm_larger(reach, best[1].distance + run * (best[1].label + range[1]));
+        const nsm_real inverse = search->cones[channel].inverse;
+        reach = nsm_larger(reach, best[0].distance + inverse * (best[0].label - range[0]));
+        reach = nsm_larger(reach, best[1].distance + inverse * (best[1].label + range[1]));
     }
     reach = NSM_LOWERED(nsm_smaller(reach * (1 + NSM_BLUR), NSM_FURTHEST)) * (1 + NSM_BLUR);
     return NSM_NORM == NSM_EUCLIDEAN ? reach * reach : reach;
