@@ -15,11 +15,12 @@ def draw_record(model: Any, lags: Lags, u: Any, y: Any, output: Hashable, ax: An
     at = position("output", output, lags.outputs.names, lags.outputs.width)
     record = Record.read(u, y, lags.inputs, lags.outputs)
     outputs, inputs = np.hsplit(record.series, [lags.outputs.width])
-    run = np.full(outputs.shape, np.nan)
+    free_run = np.full(outputs.shape, np.nan)
     for stretch in record.stretches(lags.depth):  # the free run starts again after each gap
         simulated = model.simulate(inputs[stretch], outputs[stretch][: lags.depth])
-        run[stretch] = simulated.reshape(len(simulated), -1)
-    curves = outputs, model.predict(u, y), *model.bounds(u, y, measurement=True), run
+        free_run[stretch] = simulated.reshape(len(simulated), -1)
+    free_run[record.gaps] = np.nan  # or its line would join the two sides, like a sudden jump
+    curves = outputs, model.predict(u, y), *model.bounds(u, y, measurement=True), free_run
     measured, one_step, floor, ceiling, free = (np.reshape(c, outputs.shape)[:, at] for c in curves)
     steps, ax = np.arange(len(measured)), axes(ax)
     ax.fill_between(

@@ -96,3 +96,24 @@ def test_refusals(named, monkeypatch):
 def test_a_narx_is_drawn_by_its_rows(name):
     narx = NARX(NSM([[0, 0], [1, 2], [2, 1]], [0, 1, 0], 2), 1, 1)
     assert getattr(plot, name)(narx, ax=pyplot.subplots()[1]).has_data()
+
+
+@pytest.mark.parametrize("gap", ["missing value", "skipped steps"])
+def test_the_free_run_starts_again_after_a_gap(gap, random):
+    """The model halves y and adds u, but the plant keeps more of y, so the two drift apart."""
+    corners = np.array([[0, 0], [1, 0], [0, 1]])
+    narx = NARX(NSM(corners, corners @ [0.5, 1], 0, baseline="affine"), 1, 1)
+    u, y = random.uniform(-1, 1, 40), np.ones(40)
+    for t in range(1, 40):
+        y[t] = 0.9 * y[t - 1] + u[t - 1]
+    expected = y.copy()
+    for t in [*range(1, 20), *range(24, 40)]:
+        expected[t] = 0.5 * expected[t - 1] + u[t - 1]
+    log = pd.DataFrame({"u": u, "y": y, "expected": expected})
+    log.loc[20:22, ["y", "expected"]] = np.nan
+    if gap == "skipped steps":
+        log = log.dropna().copy()
+        log.loc[23, "expected"] = np.nan  # no line joins the two sides
+    lines = {line.get_label(): line.get_ydata() for line in plot.narx(narx, log.u, log.y).lines}
+    np.testing.assert_allclose(lines["free run"], log.expected, atol=1e-12)
+    assert np.isnan(lines["one step"][log.index.get_loc(23)])
