@@ -92,6 +92,7 @@ NAMES = [
 ]
 
 
+@pytest.mark.filterwarnings("ignore::nsmfast.SuspectRowsWarning")  # random labels may look wrong
 @pytest.mark.parametrize("seed", range(60))
 def test_whatever_can_be_built_can_be_saved_loaded_pickled_and_printed(seed, path):
     random = np.random.default_rng(seed)

@@ -230,6 +230,14 @@ def test_float32_takes_a_small_exponent(tmp_path):
     assert_encloses(Compiled(model, tmp_path, "float32"), model, np.r_[0, 1e-9, 0.3, 1 - 1e-9, 1])
 
 
+def test_float32_refuses_a_tiny_exponent_that_float64_takes(tmp_path):
+    model, Q = NSM([0, 1], [0, 1], 1, exponent=1e-5), np.r_[0, 0.3, 1]
+    with pytest.raises(ValueError, match=r"exponent=1e-05 is too small.*float64"):
+        to_c(model, tmp_path, dtype="float32")
+    assert not list(tmp_path.iterdir())
+    np.testing.assert_allclose(Compiled(model, tmp_path)(Q), answers(model, Q), atol=1e-12)
+
+
 def test_a_fitted_estimator_is_exported_and_an_unfitted_one_is_explained(tmp_path, random):
     X, y, _ = sines(random, 60, 2)
     estimator = NSMRegressor()
