@@ -12,6 +12,8 @@ from numpy.typing import ArrayLike, NDArray
 from nsmfast._base.names import Names
 
 Floats = NDArray[np.float64]
+Rows = NDArray[np.intp]
+Mask = NDArray[np.bool_]
 
 LARGEST = 1e250  # leaves room for sums and differences
 EPSILON = float(np.finfo(np.float64).eps)

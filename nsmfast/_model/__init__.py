@@ -13,7 +13,7 @@ from nsmfast._model.lipschitz import (
 )
 from nsmfast._model.nsm import NSM, model_of
 from nsmfast._model.output import Output
-from nsmfast._model.pairs import ROUNDING, FalsifiedError, PairSearch
+from nsmfast._model.pairs import PAIR_ROUNDING, FalsifiedError, PairSearch
 from nsmfast._model.parts import Parts, parts_of
 from nsmfast._model.queries import answer_queries
 from nsmfast._model.residual import residual_model
@@ -26,8 +26,8 @@ from nsmfast._model.wrapper import Wrapper, plain_model
 
 __all__ = [
     "NSM",
+    "PAIR_ROUNDING",
     "RANGES",
-    "ROUNDING",
     "Affine",
     "Baseline",
     "FalsifiedError",

@@ -8,7 +8,7 @@ from nsmfast._engine import Pairs
 from nsmfast._model.samples import Samples, Segment
 from nsmfast._model.settings import Settings
 
-ROUNDING = 4 * EPSILON  # relative; what a pair may exceed the constants by, and still be accepted
+PAIR_ROUNDING = 4 * EPSILON  # relative; what an accepted pair may exceed the constants by
 
 
 class FalsifiedError(ValueError):
@@ -61,7 +61,7 @@ class PairSearch:
         new: Segment | None = None,
     ) -> None:
         self._samples, self._output = samples, output
-        self._rounding = ROUNDING * float(samples.magnitudes[output])
+        self._rounding = PAIR_ROUNDING * float(samples.magnitudes[output])
         self._pairs = Pairs(samples.index, output, new.trees if new else None, on_progress)
 
     def steepest(self, noise: float, above: float = 0) -> tuple[float, tuple[int, int] | None]:
@@ -76,7 +76,7 @@ class PairSearch:
     def allow(self, lipschitz: float, noise: float) -> bool:
         """Return whether no pair contradicts the constants by more than rounding."""
         # The slack covers a pair that the search for the steepest took for a tie.
-        lipschitz *= 1 + ROUNDING + 2 * self._pairs.slack
+        lipschitz *= 1 + PAIR_ROUNDING + 2 * self._pairs.slack
         allowed = 2 * noise + self._rounding
         return self._pairs.largest_excess(lipschitz, allowed) == allowed
 

@@ -3,10 +3,10 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from nsmfast._base.arguments import as_count
-from nsmfast._base.arrays import LARGEST, Floats
+from nsmfast._base.arrays import LARGEST, Floats, Rows
 from nsmfast._base.progress import Progress
 from nsmfast._model import (
     NSM,
@@ -20,7 +20,6 @@ from nsmfast._model import (
     rise_over,
 )
 
-Rows = NDArray[np.intp]
 POOL = 2048  # the worst-covered samples, among which picks are made between two full passes
 
 

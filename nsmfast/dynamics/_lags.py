@@ -7,11 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nsmfast._base.arguments import as_count
-from nsmfast._base.arrays import Floats
+from nsmfast._base.arrays import Floats, Mask
 from nsmfast._base.names import Names, are_numbered, check_names
 from nsmfast._model import NSM
 from nsmfast.dynamics._records import Record, Signals
-from nsmfast.fitting import Mask
 
 # Larger numbers are slips, or come from a damaged file, and would exhaust the memory.
 MOST_LAGS, LONGEST_LAG, MOST_INPUTS = 10_000, 10**9, 10**6

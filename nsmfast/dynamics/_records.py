@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from nsmfast._base.arrays import Floats, check_range
+from nsmfast._base.arrays import Floats, Mask, check_range
 from nsmfast._base.frames import is_named_row
 from nsmfast._base.indexes import check_same_order, gaps_in
 from nsmfast._base.names import Names
@@ -19,7 +19,6 @@ from nsmfast._base.tables import (
     read_table,
     transposing_hint,
 )
-from nsmfast.fitting import Mask
 
 MOST_SIGNALS = 32  # more inputs than this, and just as many outputs, are not a plant's signals
 

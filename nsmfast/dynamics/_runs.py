@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from nsmfast._base.arrays import Floats, frozen
+from nsmfast._base.arrays import Floats, Mask, Rows, frozen
 from nsmfast._model import NSM, parts_of
 from nsmfast.dynamics._lags import Lags
 from nsmfast.dynamics._records import Record
-from nsmfast.fitting import Data, Mask, Rows
+from nsmfast.fitting import Data, contiguous_folds
 
 LONGEST_RUN, CHECKED_EVERY = 3000, 32  # steps
 LOST = 10  # the error of a run that has diverged, in spreads of the labels
@@ -39,7 +39,7 @@ class TrainingRows:
         self.X, self.labels = frozen(np.vstack(rows)), frozen(np.vstack(labels))
         self._record, self._stretch, self._time = np.hstack(places)
         self.steps_left_out = sum(len(each) - lags.depth for each in self._series) - len(self.X)
-        self.folds = np.arange(len(self.X)) * min(folds, len(self.X)) // len(self.X)
+        self.folds = contiguous_folds(len(self.X), folds)
 
     def spoiled(self, wrong: Mask) -> Mask:
         """Add the rows that have a wrong label among their inputs."""

@@ -10,8 +10,9 @@ Start with `fit_rows` in `_fit`, which takes these steps:
 6. `_assessment`: the margin and the figures, which `_report` holds and `_layout` prints.
 """
 
-from nsmfast.fitting._data import Data, Mask, Rows
+from nsmfast.fitting._data import Data
 from nsmfast.fitting._fit import Source, SuspectRowsWarning, fit, fit_rows
+from nsmfast.fitting._folds import contiguous_folds
 from nsmfast.fitting._options import FitOptions
 from nsmfast.fitting._report import FitReport
 
@@ -19,10 +20,9 @@ __all__ = [
     "Data",
     "FitOptions",
     "FitReport",
-    "Mask",
-    "Rows",
     "Source",
     "SuspectRowsWarning",
+    "contiguous_folds",
     "fit",
     "fit_rows",
 ]

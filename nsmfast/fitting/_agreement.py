@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from nsmfast._base.arrays import Floats
-from nsmfast.fitting._data import Mask, nearest, shuffled
+from nsmfast._base.arrays import Floats, Mask
+from nsmfast.fitting._data import nearest, shuffled
 
 NEIGHBOURS, MOST_INPUTS = 2, 3
 LIKE_SIZE = 0.2  # a neighbour backs a row if it deviates the same way, by at least this share

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nsmfast._base.arrays import Floats
-from nsmfast.fitting._data import Data, Mask, Pattern, Rows
+from nsmfast._base.arrays import Floats, Mask, Rows
+from nsmfast.fitting._data import Data, Pattern
 from nsmfast.fitting._folds import Plan
 from nsmfast.fitting._held_out import Builder, HeldOut, can_hold_out, held_out_errors, hold_out
 from nsmfast.fitting._recipe import USUAL_MARGIN

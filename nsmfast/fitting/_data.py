@@ -7,11 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from nsmfast._base.arrays import Floats
+from nsmfast._base.arrays import Floats, Rows
 from nsmfast._model import NSM
-
-Rows = NDArray[np.intp]
-Mask = NDArray[np.bool_]
 
 
 class Pattern(Enum):

@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nsmfast._base.arrays import Floats, frozen
+from nsmfast._base.arrays import Floats, Mask, Rows, frozen
 from nsmfast._base.names import Names
 from nsmfast._base.progress import Progress
 from nsmfast._base.tables import check_row_order, read_samples
 from nsmfast._model import NSM, Affine, FalsifiedError, Parts, model_of, parts_of, standardised
 from nsmfast.fitting._assessment import assess, familiar_error
 from nsmfast.fitting._choices import Chooser, Judge
-from nsmfast.fitting._data import Data, Mask, Rows
+from nsmfast.fitting._data import Data
 from nsmfast.fitting._folds import PORTIONS, Plan, plan_folds
 from nsmfast.fitting._held_out import can_hold_out
 from nsmfast.fitting._options import FitOptions

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from nsmfast._base.arguments import as_count
-from nsmfast._base.arrays import Floats
+from nsmfast._base.arrays import Floats, Mask, Rows
 from nsmfast._model import standardised
-from nsmfast.fitting._data import Mask, Pattern, Rows, first_equal_row, shuffled
+from nsmfast.fitting._data import Pattern, first_equal_row, shuffled
 from nsmfast.fitting._resemblance import (
     FEW_LEVELS,
     are_codes,
@@ -83,9 +83,14 @@ def _measurements(X: Floats, y: Floats) -> Rows:
     return np.where(np.bincount(first)[first] >= MANY_COPIES, own, first)
 
 
+def contiguous_folds(size: int, count: int) -> Rows:
+    """Return each row's fold, for at most `count` stretches of nearly equal length."""
+    return np.arange(size) * min(count, size) // size
+
+
 def _as_folds(folds: Any, size: int) -> Rows:
     if np.ndim(folds) == 0:
-        return np.arange(size) * min(as_count("folds", folds, 2), size) // size
+        return contiguous_folds(size, as_count("folds", folds, 2))
     if np.shape(folds) != (size,):
         raise ValueError(
             f"folds must be a count, or a label for each of the {size} rows. Inside a "
@@ -99,7 +104,7 @@ def _as_folds(folds: Any, size: int) -> Rows:
 
 def _portions_in_order(groups: Rows) -> Rows:
     names, rank = np.unique(groups, return_inverse=True)
-    return rank * min(PORTIONS, len(names)) // len(names)
+    return contiguous_folds(len(names), PORTIONS)[rank]
 
 
 def _random_portions(groups: Rows) -> Rows:

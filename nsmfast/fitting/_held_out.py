@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nsmfast._base.arrays import Floats
+from nsmfast._base.arrays import Floats, Mask, Rows
 from nsmfast._model import NSM, least_squares, parts_of, standardised
-from nsmfast.fitting._data import Data, Mask, Rows
+from nsmfast.fitting._data import Data
 
 Builder = Callable[[Data], NSM]
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from nsmfast._base.arrays import Floats
-from nsmfast._model import NSM, ROUNDING, Affine, PairSearch, parts_of
+from nsmfast._model import NSM, PAIR_ROUNDING, Affine, PairSearch, parts_of
 from nsmfast.fitting._data import Data
 from nsmfast.fitting._options import FitOptions
 
@@ -64,10 +64,10 @@ class Recipe:
         model = self.draft(data)
         parts = parts_of(model)
         samples, settings = parts.samples, parts.settings
-        searches = [PairSearch(samples, output, None) for output in range(len(self.choices))]
+        searches = [PairSearch(samples, output) for output in range(len(self.choices))]
         if self.options.noise is None:
             least = [s.noise(L) for s, L in zip(searches, settings.lipschitz, strict=True)]
-            rounding = ROUNDING * samples.magnitudes
+            rounding = PAIR_ROUNDING * samples.magnitudes
             floors = [choice.least_noise for choice in self.choices]
             noise = np.maximum(np.maximum(least, rounding), floors)
             return model.replace(noise=samples.per_output(noise))

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from nsmfast._base.arrays import Floats
-from nsmfast.fitting._data import Mask, Rows, first_equal_row, nearest, shuffled
+from nsmfast._base.arrays import Floats, Mask, Rows
+from nsmfast.fitting._data import first_equal_row, nearest, shuffled
 
 FEWEST_ROWS, MOST_VOTERS = 20, 500
 NEIGHBOURS, THINNING, FEWEST_CLUSTERS = 32, 8, 5

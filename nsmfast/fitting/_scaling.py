@@ -6,15 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from nsmfast._base.arrays import Floats
+from nsmfast._base.arrays import Floats, Rows
 from nsmfast._model import NSM, parts_of, standardised
-from nsmfast.fitting._data import Data, Pattern, Rows
+from nsmfast.fitting._data import Data, Pattern
 from nsmfast.fitting._options import FitOptions, of_output
 from nsmfast.fitting._recipe import Choice
 from nsmfast.fitting._tuning import Design, Problem
 
 FAINT, SIGNIFICANT = 1e-3, 4  # a share of the widest direction, and standard errors
 STRETCHES, CARRIED_OVER = 5, 0.5  # of a log; the share of the squared error that slopes may leave
+ENOUGH_ROWS = 10  # for each slope
+LEAST_ROOM = 1e-9  # keeps a row that fixes a slope alone from dividing by 0
 
 
 class Scaling:
@@ -54,7 +56,7 @@ class Scaling:
         regressors = np.ones((len(data), 1 if options.chooses_baseline else 0))
         if self._sloped:
             regressors = np.c_[columns, regressors]
-        plane: Any = np.linalg.lstsq(regressors, labels, rcond=resolution)[0]
+        trend: Any = np.linalg.lstsq(regressors, labels, rcond=resolution)[0]
 
         if options.chooses_weights:
             points, self._reach = columns, 1.0
@@ -73,7 +75,7 @@ class Scaling:
             points=points,
             regressors=regressors,
             labels=labels,
-            plane=plane,
+            trend=trend,
             probed=np.arange(len(data)),
             held_out=_spans(data.folds),
             metrics=metrics,
@@ -98,9 +100,9 @@ class Scaling:
             size = math.sqrt((self.problem.points @ design.weights.T).var(axis=0).sum()) or 1.0
             weights = design.weights @ self._projection * self._factors / size
         if self._options.chooses_baseline:
-            slopes = design.plane[:-1] @ self._projection if self._sloped else 0
+            slopes = design.trend[:-1] @ self._projection if self._sloped else 0
             gain = self._unit * self._factors * slopes
-            offset = self._centre + self._unit * design.plane[-1] - gain @ self._X.mean(axis=0)
+            offset = self._centre + self._unit * design.trend[-1] - gain @ self._X.mean(axis=0)
         least_noise = 0.0
         if self._pattern is Pattern.GRID and math.isfinite(design.error):
             # No two rows are close, so L alone can explain any noise, and would leave no band.
@@ -145,26 +147,26 @@ def _innovations(root: Floats, resolution: float) -> Floats:
 
 
 def _slopes_carry_over(basis: Floats, labels: Floats) -> bool:
-    """Whether a plane clearly beats a constant on stretches of a log that it has not seen.
+    """Whether a trend clearly beats a constant on stretches of a log that it has not seen.
 
-    Inputs that drift together for a while give slopes that fit well, and then run wild.
+    Inputs that drift together for a while give slopes that fit well, and then go wild.
     """
     regressors, sloped, flat = np.c_[basis, np.ones(len(basis))], 0.0, 0.0
     for stretch in np.array_split(np.arange(len(labels)), STRETCHES):
         others = np.delete(labels, stretch)
-        plane = np.linalg.lstsq(np.delete(regressors, stretch, axis=0), others, rcond=None)[0]
-        sloped += np.sum((labels[stretch] - regressors[stretch] @ plane) ** 2)
+        trend = np.linalg.lstsq(np.delete(regressors, stretch, axis=0), others, rcond=None)[0]
+        sloped += np.sum((labels[stretch] - regressors[stretch] @ trend) ** 2)
         flat += np.sum((labels[stretch] - others.mean()) ** 2)
     return bool(sloped < CARRIED_OVER * flat)
 
 
 def _slopes_help(basis: Floats, labels: Floats) -> bool:
-    """Whether there are rows enough for a plane, or it beats a constant on rows left out."""
+    """Whether there are rows enough for a trend, or it beats a constant on rows left out."""
     size, rank = basis.shape
-    if size >= 10 * rank:
+    if size >= ENOUGH_ROWS * rank:
         return True
     if size <= rank + 1:
         return False
-    room = np.maximum(1 - 1 / size - np.sum(basis**2, axis=1), 1e-9)  # a row may fix a slope alone
+    room = np.maximum(1 - 1 / size - np.sum(basis**2, axis=1), LEAST_ROOM)
     left_out = (labels - basis @ (basis.T @ labels)) / room
     return bool(np.sum(left_out**2) < np.sum((labels / (1 - 1 / size)) ** 2))

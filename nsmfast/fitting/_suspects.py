@@ -8,20 +8,23 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from nsmfast._base.arrays import Floats
+from nsmfast._base.arrays import Floats, Mask
 from nsmfast._model import parts_of, standardised
 from nsmfast.fitting._agreement import backed_rows
-from nsmfast.fitting._data import Data, Mask, nearest
+from nsmfast.fitting._data import Data, nearest
 from nsmfast.fitting._recipe import Recipe
 from nsmfast.fitting._wild_inputs import MOST_VALUES
 
 FEWEST_SAMPLES, NEIGHBOURS = 20, 8
 GLARING, UNUSUAL = 20, 8  # deviations, in robust standard deviations
-NORMAL_QUANTILE = 1.645  # a normal law keeps 90% within this many standard deviations
+BULK, NORMAL_QUANTILE = 0.9, 1.645  # a normal law keeps that share within so many deviations
 FLICKER = 2.5  # steps of a label's last digit; a deviation within them is never gross
 LENIENT_MARGIN = 2
 LARGEST_SHARE = 0.06  # more than this is how the data are, and not a few mistakes
 MOST_REFITS = 5
+ALWAYS_FEW = 3  # rows; so many may be mistakes, however short the table
+EXACT, LABEL_ROUNDING = 1e-9, 1e-14  # of the labels' spread, and of a label: only rounding
+USUAL_REACH, LONELY = 0.95, 2  # a quantile of the neighbours' distance, and a lone row's multiple
 
 
 class Screening:
@@ -49,7 +52,7 @@ class Screening:
         glaring, stray = np.zeros((2, len(self._data)), bool)
         judged: Iterable[Floats] = self._data.labels.T if len(self._data) >= FEWEST_SAMPLES else []
         for output, labels in enumerate(judged):
-            columns, residuals = self._robust_plane(labels)
+            columns, residuals = self._robust_trend(labels)
             deviations = _deviations(columns, residuals)
             unusual = _stands_out(deviations, labels, UNUSUAL)
             if unusual.any():
@@ -79,7 +82,7 @@ class Screening:
             found &= _accompanied(data, ~self._spoiled(found)) | _far_out_of_range(data.labels)
         if found.any() and self._is_minority(found):
             found = _unexplained(data, found, recipe, ~self._spoiled(found))
-            if found.sum() <= max(3, LARGEST_SHARE * len(found)):
+            if found.sum() <= max(ALWAYS_FEW, LARGEST_SHARE * len(found)):
                 return self._among_all(found)
         return self._among_all(np.zeros_like(found))
 
@@ -97,15 +100,15 @@ class Screening:
     def _is_minority(self, found: Mask) -> bool:
         return bool(self._spoiled(found).mean() <= 0.5)
 
-    def _robust_plane(self, labels: Floats) -> tuple[Floats, Floats]:
-        """Return scaled inputs, and what is left of the labels by a plane through most rows."""
+    def _robust_trend(self, labels: Floats) -> tuple[Floats, Floats]:
+        """Return scaled inputs, and what is left of the labels by a trend through most rows."""
         X, centred = self._data.X, labels - np.median(labels)
         aside = np.zeros(len(X), bool)
-        for _ in range(MOST_REFITS):  # a wrong label bends the plane, and can hide a smaller one
+        for _ in range(MOST_REFITS):  # a wrong label bends the trend, and can hide a smaller one
             _, factors, resolution = standardised(X[~aside])
             columns = np.c_[(X - np.median(X, axis=0)) * factors, np.ones(len(X))]
-            plane = np.linalg.lstsq(columns[~aside], centred[~aside], rcond=resolution)[0]
-            residuals = centred - columns @ plane
+            trend = np.linalg.lstsq(columns[~aside], centred[~aside], rcond=resolution)[0]
+            residuals = centred - columns @ trend
             before, aside = aside, self._spoiled(_stands_out(residuals, labels, UNUSUAL / 2))
             if (aside == before).all() or aside.mean() > 0.5:
                 break
@@ -116,10 +119,10 @@ class Screening:
 
 def _stands_out(deviations: Floats, labels: Floats, threshold: float) -> Mask:
     # Where a model is exact, the usual deviation is 0, and rounding must not stand out.
-    rounding = 1e-9 * np.quantile(np.abs(labels - np.median(labels)), 0.9)
-    scale = max(np.quantile(np.abs(deviations), 0.9) / NORMAL_QUANTILE, rounding)
+    rounding = EXACT * np.quantile(np.abs(labels - np.median(labels)), BULK)
+    scale = max(np.quantile(np.abs(deviations), BULK) / NORMAL_QUANTILE, rounding)
     gross = max(threshold * scale, FLICKER * _last_digit(labels))
-    return np.abs(deviations) > gross + 1e-14 * np.abs(labels)
+    return np.abs(deviations) > gross + LABEL_ROUNDING * np.abs(labels)
 
 
 def _last_digit(labels: Floats) -> float:
@@ -141,7 +144,7 @@ def _accompanied(data: Data, trusted: Mask) -> Mask:
     factors = standardised(X)[1]
     reach = nearest((X - X[0]) * factors, (data.X - X[0]) * factors, NEIGHBOURS)[0][:, -1]
     is_new = (X[0] != data.X)[:, np.ptp(X, axis=0) == 0].any(axis=1)
-    return (reach <= 2 * np.quantile(reach, 0.95)) & ~is_new
+    return (reach <= LONELY * np.quantile(reach, USUAL_REACH)) & ~is_new
 
 
 def _beyond_the_others(labels: Floats, rows: Mask) -> Mask:

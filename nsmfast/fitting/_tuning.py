@@ -12,10 +12,10 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from nsmfast._base.arrays import Floats
+from nsmfast._base.arrays import Floats, Rows
 from nsmfast._engine import Result, length_gradients
 from nsmfast._model import NSM, PairSearch, parts_of
-from nsmfast.fitting._data import Rows, shuffled
+from nsmfast.fitting._data import shuffled
 
 MOST_PROBES = 8000
 NEGLIGIBLE = 1e-12  # a spread of the scaled labels that is only rounding
@@ -31,6 +31,12 @@ SMALLEST_GAIN = 5e-4  # of a step, relative to the squared error
 # Holds the gains near least squares, which matters along directions that the data barely explore.
 # A short record explores little, so its tether is at least this much, divided by its rows.
 TETHER, SHORT_TETHER = 0.003, 15
+STRIDES, MOST_STRIDES = (4, 2), 4  # factors on a row of the weights, and how often each is repeated
+MOST_STEEPENING, LARGEST_FACTOR = 1e6, 1e100  # of L for a given noise, and so of the weights
+# How a step's damping and length change after a success, and after a failure.
+FIRST_DAMPING, LESS_DAMPING, MORE_DAMPING = 1e-3, 3, 5
+LENGTHENING, LONGEST, SHORTENING, SHORTEST = 2, 16, 4, 0.5
+SINGULAR = 1e-13  # relative; a smaller curvature is only rounding
 
 Freedom = Literal["scale", "scales", "matrix"]
 
@@ -42,7 +48,7 @@ class Problem:
     points: Floats
     regressors: Floats
     labels: Floats
-    plane: Floats  # least squares
+    trend: Floats  # least squares
     probed: Rows  # the rows whose error counts
     held_out: Rows  # for each row, the first and last row that are held out with it
     metrics: list[Floats]  # weights to start from; a matrix is tuned in the axes of the last
@@ -56,10 +62,10 @@ class Problem:
 
 @dataclass(frozen=True)
 class Design:
-    """The prediction regressors·plane + shrink·NSM(residual). A free L is part of the weights."""
+    """The prediction regressors·trend + shrink·NSM(residual). A free L is part of the weights."""
 
     weights: Floats
-    plane: Floats
+    trend: Floats
     shrink: float
     parameters: int = 0
     error: float = math.inf  # the mean square, held out
@@ -81,7 +87,7 @@ class Tuner:
         rows = problem.probed[np.sort(shuffled(len(problem.probed))[:MOST_PROBES])]
         self._points, self._held_out = problem.points[rows], problem.held_out[rows]
         self._regressors, self._labels = problem.regressors[rows], problem.labels[rows]
-        self._spread = float(np.std(problem.labels - problem.regressors @ problem.plane))
+        self._spread = float(np.std(problem.labels - problem.regressors @ problem.trend))
         self._tether = max(TETHER, SHORT_TETHER / len(problem.labels))
 
     @property
@@ -99,12 +105,12 @@ class Tuner:
         scales = np.ones(1)
         if problem.lipschitz is None:
             scales = (max(self._spread, NEGLIGIBLE) * FIRST_SLOPES) ** (1 / problem.exponent)
-        plain = Design(problem.metrics[0] * scales[0], problem.plane, problem.shrink or 0.0)
+        plain = Design(problem.metrics[0] * scales[0], problem.trend, problem.shrink or 0.0)
         if self.is_idle:
             return [(0, plain)]
         found = []
         for metric in problem.metrics:
-            starts = (Design(metric * scale, problem.plane, 1, parameters=2) for scale in scales)
+            starts = (Design(metric * scale, problem.trend, 1, parameters=2) for scale in scales)
             found.append(_best([self._tried(start).design for start in starts]))
             if rough:
                 continue
@@ -143,7 +149,7 @@ class Tuner:
             return []
         scale = self._leading_scale
         starts = (
-            Design(scale * np.diag(np.maximum(axis, SIDELINED)), self._problem.plane, 1)
+            Design(scale * np.diag(np.maximum(axis, SIDELINED)), self._problem.trend, 1)
             for axis in np.eye(inputs)
         )
         start = _best([self._tried(start).design for start in starts])
@@ -152,13 +158,13 @@ class Tuner:
         return self._with_tuned_weights(start)
 
     def _led_by_the_slope(self, rival: Design) -> list[Design]:
-        """Start along the plane's slope, if the labels are mostly a curve in that direction."""
-        problem, slope = self._problem, self._problem.plane[:-1]
+        """Start along the trend's slope, if the labels are mostly a curve in that direction."""
+        problem, slope = self._problem, self._problem.trend[:-1]
         if not (1 < len(slope) <= FEW_INPUTS and slope.any()):
             return []
         axes = np.linalg.svd(slope[np.newaxis])[2]
         axes[1:] *= SIDELINED
-        start = self._tried(Design(self._leading_scale * axes, problem.plane, 1)).design
+        start = self._tried(Design(self._leading_scale * axes, problem.trend, 1)).design
         if start.error > MOSTLY_EXPLAINED * self._spread**2:
             return []
         turned = self._refined(start, "matrix")
@@ -190,7 +196,7 @@ class Tuner:
         problem = self._problem
         return NSM(
             problem.points,
-            problem.labels - problem.regressors @ design.plane,
+            problem.labels - problem.regressors @ design.trend,
             1 if problem.lipschitz is None else problem.lipschitz,
             p=problem.p,
             exponent=problem.exponent,
@@ -204,33 +210,34 @@ class Tuner:
         self._tick()
         engine = parts_of(self._model(design)).engine
         result = engine.evaluate(self._points, held_out=self._held_out)
-        residuals = self._labels - self._regressors @ design.plane
+        residuals = self._labels - self._regressors @ design.trend
         guess = result.prediction
         shrink = self._problem.shrink if shrink is None else shrink
         if shrink is None:
             shrink = float(np.clip(np.sum(residuals * guess) / (np.sum(guess**2) + TINY), 0, 1))
         errors = residuals - shrink * guess
-        drift = np.sum((design.plane - self._problem.plane) ** 2) / self._spread**2
+        drift = np.sum((design.trend - self._problem.trend) ** 2) / self._spread**2
         error = float(np.mean(errors**2) * (1 + self._tether * drift))
         return Trial(replace(design, shrink=shrink, error=error), result, errors)
 
     def _consistent(self, design: Design, noise: float) -> Design:
         """Raise L as far as a given noise demands."""
-        least, _ = PairSearch(parts_of(self._model(design)).samples, 0, None).steepest(noise)
+        least, _ = PairSearch(parts_of(self._model(design)).samples, 0).steepest(noise)
         # Equal inputs may demand an infinite L, and the weights must stay in range.
-        factor = min(max(least, 1), 1e6) ** (1 / self._problem.exponent)
-        return self._tried(replace(design, weights=design.weights * min(factor, 1e100))).design
+        factor = min(max(least, 1), MOST_STEEPENING) ** (1 / self._problem.exponent)
+        weights = design.weights * min(factor, LARGEST_FACTOR)
+        return self._tried(replace(design, weights=weights)).design
 
     def _searched(self, design: Design) -> Design:
         """Scale each row of the weights in long strides, which cross what traps a derivative."""
-        for factor in (4, 2):
+        for factor in STRIDES:
             for row in range(len(design.weights)):
                 lighter = self._strode(design, row, 1 / factor)
                 design = self._strode(design, row, factor) if lighter is design else lighter
         return design
 
     def _strode(self, design: Design, row: int, factor: float) -> Design:
-        for _ in range(4):
+        for _ in range(MOST_STRIDES):
             weights = design.weights.copy()
             weights[row] *= factor
             trial = self._tried(replace(design, weights=weights)).design
@@ -240,46 +247,46 @@ class Tuner:
         return design
 
     def _refined(self, design: Design, freedom: Freedom) -> Design:
-        """Tune the plane, and the weights' overall "scale", row "scales", or whole "matrix"."""
-        best, damping, stretch, idle = self._tried(design), 1e-3, 1.0, 0
+        """Tune the trend, and the weights' overall "scale", row "scales", or whole "matrix"."""
+        best, damping, length, idle = self._tried(design), FIRST_DAMPING, 1.0, 0
         equations = None  # they depend only on the best trial, so a failed step keeps them
         for _ in range(MOST_STEPS):
             equations = equations or self._normal_equations(best, freedom)
             step = self._step(best.design, *equations, damping)
-            trial = self._tried(self._moved(best.design, stretch * step, freedom))
+            trial = self._tried(self._moved(best.design, length * step, freedom))
             gain = 1 - trial.design.error / (best.design.error + TINY)
             if gain > 0:  # noise inflates the curvature, so a good step was probably too short
                 best, equations = trial, None
-                damping, stretch = damping / 3, min(2 * stretch, 16)
+                damping, length = damping / LESS_DAMPING, min(LENGTHENING * length, LONGEST)
             else:
-                damping, stretch = damping * 5, max(stretch / 4, 0.5)
+                damping, length = damping * MORE_DAMPING, max(length / SHORTENING, SHORTEST)
             idle = 0 if gain > SMALLEST_GAIN else idle + 1
             if idle == PATIENCE:
                 break
         return replace(best.design, parameters=len(step))
 
     def _normal_equations(self, trial: Trial, freedom: Freedom) -> tuple[Floats, Floats]:
-        """Return Gauss-Newton's curvature and slope: for the plane, in errors, then the weights."""
+        """Return Gauss-Newton's curvature and slope: for the trend, in errors, then the weights."""
         size = _root_error(trial.design)
         jacobian = self._jacobian(trial, freedom) / size
-        jacobian[:, : len(trial.design.plane)] *= size
+        jacobian[:, : len(trial.design.trend)] *= size
         probes = len(jacobian)
         return jacobian.T @ jacobian / probes, jacobian.T @ trial.errors / (size * probes)
 
     def _step(self, design: Design, curvature: Floats, slope: Floats, damping: float) -> Floats:
-        """Solve the normal equations, damped, and with the tether's pull on the plane."""
+        """Solve the normal equations, damped, and with the tether's pull on the trend."""
         size = _root_error(design)
         curvature, slope = curvature + damping * np.eye(len(slope)), slope.copy()
-        gains, pull = np.arange(len(design.plane)), self._tether * size / self._spread**2
+        gains, pull = np.arange(len(design.trend)), self._tether * size / self._spread**2
         curvature[gains, gains] += pull * size
-        slope[gains] -= pull * (design.plane - self._problem.plane)
-        return np.asarray(np.linalg.lstsq(curvature, slope, rcond=1e-13)[0], np.float64)
+        slope[gains] -= pull * (design.trend - self._problem.trend)
+        return np.asarray(np.linalg.lstsq(curvature, slope, rcond=SINGULAR)[0], np.float64)
 
     def _jacobian(self, trial: Trial, freedom: Freedom) -> Floats:
         problem, design = self._problem, trial.design
-        by_plane, by_weights = self._regressors, np.zeros((1, 1))
+        by_trend, by_weights = self._regressors, np.zeros((1, 1))
         for sign, rows in ((1, trial.result.ceiling_index), (-1, trial.result.floor_index)):
-            by_plane = by_plane - design.shrink / 2 * problem.regressors[rows]
+            by_trend = by_trend - design.shrink / 2 * problem.regressors[rows]
             gaps = self._points - problem.points[rows]
             weighted = gaps @ design.weights.T
             slopes = length_gradients(weighted, problem.p, problem.exponent)
@@ -293,21 +300,21 @@ class Tuner:
             by_weights = by_weights.sum(axis=1, keepdims=True)
             if problem.lipschitz is not None:
                 by_weights = np.zeros_like(by_weights)
-        return np.c_[by_plane, by_weights]
+        return np.c_[by_trend, by_weights]
 
     def _size(self, design: Design) -> float:
         return math.sqrt(np.sum((self._points @ design.weights.T) ** 2) / len(self._points))
 
     def _moved(self, design: Design, step: Floats, freedom: Freedom) -> Design:
-        by_plane, by_weights = np.split(step, [len(design.plane)])
+        by_trend, by_weights = np.split(step, [len(design.trend)])
         by_weights = np.clip(by_weights, -1, 1).reshape(-1, 1)
         if freedom == "matrix":
             change = by_weights.reshape(design.weights.shape) @ self._problem.metrics[-1]
             weights = design.weights + change * self._size(design)
         else:
             weights = design.weights * np.exp(by_weights)
-        plane = design.plane + by_plane * math.sqrt(design.error)
-        return replace(design, weights=weights, plane=plane)
+        trend = design.trend + by_trend * math.sqrt(design.error)
+        return replace(design, weights=weights, trend=trend)
 
 
 def _root_error(design: Design) -> float:

@@ -4,8 +4,7 @@ import itertools
 
 import numpy as np
 
-from nsmfast._base.arrays import Floats
-from nsmfast.fitting._data import Mask
+from nsmfast._base.arrays import Floats, Mask
 
 FEWEST_ROWS = 20
 WILD = 10  # the gap to the other values, in their ranges
@@ -30,7 +29,7 @@ def wild_rows(X: Floats, labels: Floats) -> Mask:
 
 
 def _far_out(column: Floats) -> Mask:
-    """Return the rows of the few values that a wide gap parts from the others."""
+    """Return the rows of the few values that a wide gap divides from the others."""
     values, found = np.unique(column), np.zeros(len(column), bool)
     gaps = np.r_[np.inf, np.diff(values), np.inf]
     for below, above in itertools.product(range(MOST_VALUES + 1), repeat=2):
