@@ -13,6 +13,11 @@ from nsmfast._model import NSM, LipschitzCurve, parts_of, plain_model
 from nsmfast._model import lipschitz_curve as compute_lipschitz_curve
 from nsmfast.plot._slices import Slice
 
+POINTS_ALONG = 1500
+CROWDED = 200  # samples, from which their marks are small
+LOOSENINGS = np.geomspace(1, 15, 25)  # the multiples of a model's L that are tried by default
+SPIKE = 30  # times the median; on a linear axis it would hide the knee
+
 
 def band(
     model: NSM,
@@ -40,7 +45,7 @@ def band(
     matplotlib.axes.Axes
     """
     model = plain_model(model)
-    view = Slice(model, [along], domain, at, output, 1500)
+    view = Slice(model, [along], domain, at, output, POINTS_ALONG)
     result, (x,), ax = model.evaluate(view.points), view.ticks, axes(ax)
     floor, ceiling = view.of(result.floor), view.of(result.ceiling)
     ax.fill_between(x, floor, ceiling, color=SKY, alpha=0.35, linewidth=0, label="bounds")
@@ -53,7 +58,7 @@ def band(
             labels,
             "o",
             color="black",
-            markersize=3.5 if len(inputs) < 200 else 1,
+            markersize=3.5 if len(inputs) < CROWDED else 1,
             label=name,
         )
     ax.legend(fontsize="small")
@@ -91,7 +96,7 @@ def convergence(
         if domain is None:
             domain = np.c_[source.X.min(axis=0), source.X.max(axis=0)]
         if lipschitz is None:
-            lipschitz = np.max(source.lipschitz) * np.geomspace(1, 15, 25)
+            lipschitz = np.max(source.lipschitz) * LOOSENINGS
         source = analysis.discrepancy(source, domain, lipschitz)
     constants, norms = _column(source.lipschitz, source.l2, output)
     order = np.argsort(constants)
@@ -146,7 +151,7 @@ def lipschitz_curve(source: LipschitzCurve | NSM, *, output: int = 0, ax: Any = 
             zorder=3,
         )
     finite = least[np.isfinite(least) & (least > 0)]
-    if len(finite) and finite.max() > 30 * np.median(finite):  # a spike would hide the knee
+    if len(finite) and finite.max() > SPIKE * np.median(finite):
         ax.set_yscale("symlog", linthresh=10 ** np.floor(np.log10(np.median(finite))))
         ax.yaxis.set_major_formatter(optional("matplotlib.ticker").FormatStrFormatter("%g"))
     ax.set(xlabel="noise bound", ylabel="Lipschitz constant $L$", xlim=(0, None), ylim=(0, None))
