@@ -16,6 +16,7 @@ Rows = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 
 LARGEST = 1e250  # leaves room for sums and differences
+FEW_VALUES = 32  # Python goes through these before a reduction of numpy has started
 EPSILON = float(np.finfo(np.float64).eps)
 _REAL_TYPES = (numbers.Real, np.bool_, decimal.Decimal)
 
@@ -114,11 +115,18 @@ def as_real(
     return array
 
 
+def is_in_range(array: NDArray[Any], largest: float = LARGEST) -> bool:
+    """Whether all values are finite, and small enough to compute with."""
+    if array.size <= FEW_VALUES:
+        return all(-largest <= value <= largest for value in array.ravel().tolist())
+    return -largest <= float(array.min()) and float(array.max()) <= largest
+
+
 def check_range(
     name: str, array: NDArray[Any], names: Names | None = None, largest: float = LARGEST
 ) -> None:
     """Refuse NaN, infinity, and numbers too large to compute with."""
-    if array.size == 0 or (-largest <= float(array.min()) and float(array.max()) <= largest):
+    if is_in_range(array, largest):
         return
     with np.errstate(over="ignore"):
         index = tuple(np.argwhere(~(np.abs(array.astype(np.float64)) <= largest))[0])

@@ -121,39 +121,3 @@ def _from_dataset(name: str, dataset: Any) -> Frame:
     shared = dimensions.pop()
     row_labels = dataset.indexes.get(shared[0]) if shared else None
     return Frame(plain_names(dataset.data_vars), variables, row_labels)
-
-
-class _RecentNames:
-    """Remembers the names in the last pandas index, which take longer to read than a query."""
-
-    def __init__(self) -> None:
-        self._recent: tuple[Index, Names] = (None, ())
-
-    def __call__(self, index: Index) -> Names:
-        recent, names = self._recent
-        if not index.is_(recent):  # an index is immutable
-            names = tuple(index)
-            self._recent = (index, names)
-        return names
-
-
-_names_in = _RecentNames()
-
-
-def plain_values(data: Any, names: Names) -> NDArray[Any] | None:
-    """Return the numbers of a frame or a row that has just these columns, in order, or else None.
-
-    This is the short cut for a control loop: narwhals takes 50 times as long as a query.
-    """
-    if _is(data, "pandas", "Series"):
-        ready = len(data) == len(names) > 1 and _names_in(data.index) == names
-    elif _is(data, "pandas", "DataFrame"):
-        ready = _names_in(data.columns) == names
-    elif _is(data, "polars", "DataFrame"):  # it would turn dates into numbers
-        ready = tuple(data.columns) == names and all(kind.is_numeric() for kind in data.dtypes)
-    else:
-        return None
-    if not ready:
-        return None
-    values = data.to_numpy()
-    return values if values.dtype.kind in "biuf" else None

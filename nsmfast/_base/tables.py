@@ -9,8 +9,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from nsmfast._base.arrays import Floats, as_finite, as_real, check_range, require_room
-from nsmfast._base.frames import Frame, Index, Series, as_array, plain_values, unpack
+from nsmfast._base.arrays import (
+    LARGEST,
+    Floats,
+    as_finite,
+    as_real,
+    check_range,
+    is_in_range,
+    require_room,
+)
+from nsmfast._base.frames import Frame, Index, Series, as_array, unpack
 from nsmfast._base.indexes import check_same_order
 from nsmfast._base.names import (
     Names,
@@ -19,6 +27,7 @@ from nsmfast._base.names import (
     plain_names,
     positions,
 )
+from nsmfast._base.plain_frames import plain_values
 
 # A model may start from one sample of a small state. Wider ones are taken for transposed tables.
 WIDEST_PLAIN_SAMPLE = 8
@@ -51,6 +60,14 @@ def read_table(name: str, data: Any, names: Names | None = None, *, gaps: bool =
     if labelled is None:
         return Table(as_real(name, data, gaps=gaps))
     return _from_labelled(name, labelled, names, gaps)
+
+
+def read_quickly(name: str, data: Any, names: Names | None, largest: float = LARGEST) -> Table:
+    """Read data whose row labels do not matter. Faulty ones take the long way, for its messages."""
+    values = plain_values(data, names)
+    if values is not None and is_in_range(values, largest):
+        return Table(values, names)
+    return read_table(name, data, names)
 
 
 def read_new_table(name: str, data: Any, *, gaps: bool = False) -> Table:
@@ -198,8 +215,7 @@ def as_queries(
     Q: Any, inputs: int, names: Names | None, largest: float
 ) -> tuple[NDArray[Any], tuple[int, ...]]:
     """Return the queries as (M, d), not yet converted, and the shape of the batch."""
-    plain = plain_values(Q, names) if names else None
-    table = read_table("Q", Q, names) if plain is None else Table(plain, names)
+    table = read_quickly("Q", Q, names, largest)
     array = table.values
     if not table.is_row and ((inputs == 1 and array.ndim < 2) or array.shape == (0,)):
         shape = array.shape

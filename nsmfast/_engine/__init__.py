@@ -4,7 +4,14 @@ Callers pass checked float64 arrays. `_core.pyx` is one compilation unit, made o
 search/ and jobs/ in that order. kernels/ holds the vector loops, built for each instruction set.
 """
 
-from nsmfast._engine._core import EVERY_FIELD, FIELD_TYPES, METHODS, PREDICTION_ONLY, WITH_BOUNDS
+from nsmfast._engine._core import (
+    EVERY_FIELD,
+    FIELD_TYPES,
+    METHODS,
+    NEIGHBOUR_TIME,
+    PREDICTION_ONLY,
+    WITH_BOUNDS,
+)
 from nsmfast._engine.finish import Finish, Rule, Winners
 from nsmfast._engine.index import Index, Trees
 from nsmfast._engine.machine import show_config, threads_for
@@ -17,6 +24,7 @@ __all__ = [
     "EVERY_FIELD",
     "FIELD_TYPES",
     "METHODS",
+    "NEIGHBOUR_TIME",
     "PREDICTION_ONLY",
     "WITH_BOUNDS",
     "BaselineTerms",

@@ -6,7 +6,9 @@ from numpy.typing import NDArray
 from typing_extensions import disjoint_base
 
 from nsmfast._base.arrays import Floats
+from nsmfast._base.names import Names
 from nsmfast._base.progress import OnProgress
+from nsmfast._engine.result import Result
 
 _Told: TypeAlias = OnProgress | None
 _Arrays: TypeAlias = Sequence[NDArray[Any]]
@@ -17,6 +19,7 @@ FIELD_TYPES: tuple[type[np.generic], ...]
 PREDICTION_ONLY: int
 WITH_BOUNDS: int
 EVERY_FIELD: int
+NEIGHBOUR_TIME: int
 
 def supported_instruction_sets() -> list[str]: ...
 def use_kernels(capsule: object) -> None: ...
@@ -129,9 +132,19 @@ class Gathering(Batch):
 
 @disjoint_base
 class PointCalls:
-    def __init__(self, evaluator: Evaluator) -> None: ...
-    def fields(self, query: object, wanted: int, /) -> Any: ...
-    def predict(self, query: object, /) -> Any: ...
+    def __init__(self, evaluator: Evaluator, names: Names | None) -> None: ...
+    def predict(self, query: object, threads: object, progress: object, /) -> Any: ...
+    def bounds(
+        self, query: object, measurement: bool, threads: object, progress: object, /
+    ) -> tuple[Any, Any] | None: ...
+    def evaluate(self, query: object, threads: object, progress: object, /) -> Result | None: ...
+    def gradient(self, query: object, threads: object, progress: object, /) -> Floats | None: ...
+    def neighbours(
+        self, query: object, k: object, threads: object, progress: object, /
+    ) -> tuple[Floats, _Rows] | None: ...
+    def mean_of_nearest(
+        self, query: object, k: object, labels: Floats, threads: object, progress: object, /
+    ) -> Any: ...
 
 @disjoint_base
 class Pairs(Job):

@@ -4,13 +4,15 @@ from cpython.buffer cimport (
     PyBUF_FORMAT, PyBUF_SIMPLE, PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer,
 )
 from cpython.exc cimport PyErr_CheckSignals
+from cpython.object cimport PyObject, PyObject_GenericSetAttr, PyTypeObject
 from cpython.pycapsule cimport PyCapsule_GetPointer
+from cpython.ref cimport Py_INCREF
 from cython.parallel cimport prange, threadid
 from libc.float cimport DBL_EPSILON, DBL_MIN
 from libc.math cimport INFINITY, M_LN2, NAN, exp, fabs, log, log1p, pow
 from libc.stdint cimport int64_t, uint64_t
 from libc.stdlib cimport free, malloc
-from libc.string cimport memcpy, memset, strcmp
+from libc.string cimport memcpy, memset
 from openmp cimport omp_get_max_threads, omp_get_wtime
 
 from nsmfast._engine.kernels.canonical cimport *
@@ -18,16 +20,22 @@ from nsmfast._engine.kernels.layout cimport *
 from nsmfast._engine.kernels.soft cimport soft_length, with_exponent
 
 from math import gcd
+from sys import intern
 
 import numpy as np
+from numpy._core._multiarray_umath import _ARRAY_API
 
+from nsmfast._base.plain_frames import plain_values
 from nsmfast._base.progress import part_of
+from nsmfast._engine.result import Result
 
 # Each file uses only what comes before it.
 include "support/machine.pxi"
 include "support/numbers.pxi"
 include "support/memory.pxi"
 include "support/parallel.pxi"
+include "support/boxing.pxi"
+include "support/reading.pxi"
 
 include "index/metric.pxi"
 include "index/split.pxi"
@@ -45,8 +53,8 @@ include "jobs/gradient.pxi"
 include "jobs/evaluator.pxi"
 include "jobs/smoothing.pxi"
 include "jobs/answers.pxi"
-include "jobs/point.pxi"
 include "jobs/pairs.pxi"
 include "jobs/neighbours.pxi"
 include "jobs/plateaus.pxi"
 include "jobs/free_run.pxi"
+include "jobs/point.pxi"

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nsmfast._base.arrays import Floats
+from nsmfast._base.names import Names
 from nsmfast._base.progress import OnProgress, part_of
 from nsmfast._engine import _core
 from nsmfast._engine.finish import WINNER_FIELDS, Finish, Winners
@@ -33,6 +34,8 @@ class Engine:
     method : {"auto", "scan", "tree"}
     output_shape : tuple
         Of one answer: () or (k,).
+    input_names : tuple or None
+        By which `point` reads a frame.
     tolerance : float
         How much wider than the exact ones the bounds may be.
     like : Engine, optional
@@ -43,7 +46,7 @@ class Engine:
     Attributes
     ----------
     point : PointCalls
-        Answers one clean point at the least cost.
+        Answers a few clean points at the least cost.
     query_time : float
         The expected nanoseconds for each query of a batch.
     """
@@ -54,12 +57,14 @@ class Engine:
         finish: Finish,
         method: str,
         output_shape: tuple[int, ...],
+        input_names: Names | None,
         tolerance: float = 0,
         like: "Engine | None" = None,
         softness: Sequence[Softness] | None = None,
     ) -> None:
-        self._index, self._space, self.finish = index, index.space, finish
-        self._method, self._output_shape, self.tolerance = method, output_shape, tolerance
+        self._space, self.finish = index.space, finish
+        self._output_shape, self.tolerance = output_shape, tolerance
+        self._shared = index, finish, method, output_shape, input_names  # with derived engines
         self.evaluator: _core.Evaluator = _core.Evaluator(
             index.by_metric,
             index.space.transform,
@@ -73,7 +78,8 @@ class Engine:
         self.softness = softness
         if softness is not None:
             self.evaluator = _core.SoftEvaluator(self.evaluator, method, np.array(softness))
-        self.point, self.query_time = _core.PointCalls(self.evaluator), self.evaluator.batch_time
+        self.point = _core.PointCalls(self.evaluator, input_names)
+        self.query_time = self.evaluator.batch_time
         self._approximate: Engine | None = None
 
     def within(self, tolerance: float) -> "Engine":
@@ -82,13 +88,13 @@ class Engine:
             return self
         engine = self._approximate
         if engine is None or engine.tolerance != tolerance:
-            engine = Engine(self._index, self.finish, self._method, self._output_shape, tolerance)
+            engine = Engine(*self._shared, tolerance)
             self._approximate = engine
         return engine
 
     def softened(self, softness: Sequence[Softness]) -> "Engine":
         """Return the engine of the smoothed model."""
-        return Engine(self._index, self.finish, self._method, self._output_shape, 0, self, softness)
+        return Engine(*self._shared, like=self, softness=softness)
 
     def _each_metric(
         self, on_progress: OnProgress | None

@@ -7,10 +7,9 @@ import numpy as np
 from nsmfast._base.arguments import as_count
 from nsmfast._base.arrays import Floats
 from nsmfast._base.progress import OnProgress
+from nsmfast._engine import NEIGHBOUR_TIME
 from nsmfast._model.parts import Parts
 from nsmfast._model.queries import answer_queries
-
-NEIGHBOUR_TIME = 100  # nanoseconds that each further neighbour costs
 
 
 def nearest_samples(

@@ -220,6 +220,9 @@ class NSM(Queryable):
         distances, indices : ndarray, (..., k)
             Nearest first; ties go to the lowest row. Distances include weights and exponent.
         """
+        answer = self._point.neighbours(Q, k, threads, progress)
+        if answer is not None:
+            return answer
         return nearest_samples(self._parts, Q, k, threads, progress)
 
     def predict_knn(
@@ -239,6 +242,9 @@ class NSM(Queryable):
         -------
         ndarray, shaped as the prediction
         """
+        answer = self._point.mean_of_nearest(Q, k, self._parts.samples.y, threads, progress)
+        if answer is not None:
+            return answer
         return mean_of_nearest(self._parts, Q, k, threads, progress)
 
     def replace(self, *, progress: bool | None = None, **changes: Any) -> "NSM":

@@ -35,7 +35,14 @@ class Parts:
             geometry.p,
             geometry.exponent,
         )
-        engine = Engine(samples.index, finish, settings.method, samples.output_shape, like=like)
+        engine = Engine(
+            samples.index,
+            finish,
+            settings.method,
+            samples.output_shape,
+            samples.input_names,
+            like=like,
+        )
         return cls(samples, settings, engine)
 
     @property

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nsmfast._base.arguments import as_count, as_number
+from nsmfast._base.arguments import as_number
 from nsmfast._base.arrays import LARGEST, Floats
 from nsmfast._engine import EVERY_FIELD, FIELD_TYPES, PREDICTION_ONLY, WITH_BOUNDS, Engine, Result
 from nsmfast._model.parts import Assembled
@@ -36,10 +36,10 @@ class Queryable(Assembled):
         -------
         ndarray, (...) or (..., k)
         """
-        if tolerance is None and threads is None:
-            answer = self._point.predict(Q)
-            if answer is not None:
-                return answer
+        point = self._point if tolerance is None else self._engine_within(tolerance).point
+        answer = point.predict(Q, threads, progress)
+        if answer is not None:
+            return answer
         return self._answer(Q, PREDICTION_ONLY, tolerance, threads, progress)[0]
 
     __call__ = predict
@@ -68,6 +68,10 @@ class Queryable(Assembled):
         -------
         floor, ceiling : ndarray, (...) or (..., k)
         """
+        point = self._point if tolerance is None else self._engine_within(tolerance).point
+        answer = point.bounds(Q, measurement, threads, progress)
+        if answer is not None:
+            return answer
         _, floor, ceiling = self._answer(Q, WITH_BOUNDS, tolerance, threads, progress)
         return self._parts.for_measurements(floor, ceiling) if measurement else (floor, ceiling)
 
@@ -97,6 +101,10 @@ class Queryable(Assembled):
         -------
         Result
         """
+        point = self._point if tolerance is None else self._engine_within(tolerance).point
+        answer = point.evaluate(Q, threads, progress)
+        if answer is not None:
+            return answer
         return Result(*self._answer(Q, EVERY_FIELD, tolerance, threads, progress))
 
     def _answer(
@@ -104,11 +112,6 @@ class Queryable(Assembled):
     ) -> list[Any]:
         samples = self._parts.samples
         engine = self._parts.engine if tolerance is None else self._engine_within(tolerance)
-        if threads is not None:
-            as_count("threads", threads)
-        answer = engine.point.fields(Q, wanted)
-        if answer is not None:
-            return [answer] if wanted == PREDICTION_ONLY else answer
         columns = [(samples.output_shape, kind) for kind in FIELD_TYPES[:wanted]]
         time = engine.query_time
         return answer_queries(samples, Q, engine.fill, columns, time, threads, progress)
@@ -136,6 +139,9 @@ class Queryable(Assembled):
         -------
         ndarray, (..., d) or (..., k, d)
         """
+        answer = self._point.gradient(Q, threads, progress)
+        if answer is not None:
+            return answer
         samples, engine = self._parts.samples, self._parts.engine
         columns = [((*samples.output_shape, samples.geometry.inputs), np.float64)]
         fill, time = engine.fill_gradients, engine.query_time

@@ -11,8 +11,7 @@ cdef enum:
 
 PREDICTION_ONLY, WITH_BOUNDS, EVERY_FIELD = UP_TO_PREDICTION, UP_TO_CEILING, FIELDS
 
-cdef object float64 = np.float64, int64 = np.int64
-FIELD_TYPES = (float64, float64, float64, int64, int64, int64, float64, np.bool_)
+FIELD_TYPES = (float64, float64, float64, int64, int64, int64, float64, bool_)
 
 cdef struct Answers:
     void* fields[FIELDS]  # each (queries, outputs)

@@ -1,93 +1,210 @@
-# One point, at the least cost.
+# One point or a few, at the least cost: read, searched one by one and boxed in one call.
 
-cdef double GIL_TIME = 2e4  # nanoseconds; a shorter search is not worth releasing the GIL for
-cdef double THREAD_TIME = 1e5  # and a longer one is worth several threads
+# In nanoseconds of searching.
+cdef double GIL_TIME = 2e4  # less is not worth releasing the GIL for
+cdef double BATCH_TIME = 4e4  # more, for several points, repays the setting up of a batch
+cdef double THREAD_TIME = 1e5  # and more, for one point, is worth several threads
 
-cdef object ndarray = np.ndarray, empty = np.empty
+cdef tuple FIELD_KINDS = FIELD_TYPES
+cdef tuple FIELD_NAMES = tuple([intern(name) for name in Result.__dataclass_fields__])
+cdef object result_type = Result
 
-
-cdef int read_point(Evaluator evaluator, query, double* point) except -1:
-    """Copy the query if it is one float64 point within range, and say whether it was."""
-    cdef Py_buffer view
-    cdef Py_ssize_t j, inputs = evaluator.transform.inputs
-    cdef bint clean = False
-    if inputs == 1:
-        clean = isinstance(query, float)
-        if clean:
-            point[0] = query
-    elif type(query) is ndarray:
-        try:
-            PyObject_GetBuffer(query, &view, PyBUF_STRIDES | PyBUF_FORMAT)
-        except ValueError:  # dates have no buffer
-            return False
-        clean = view.ndim == 1 and view.shape[0] == inputs and strcmp(view.format, "d") == 0
-        for j in range(inputs if clean else 0):
-            memcpy(point + j, <char*>view.buf + j * view.strides[0], sizeof(double))
-        PyBuffer_Release(&view)
-    elif type(query) is list or type(query) is tuple:
-        clean = len(query) == inputs
-        for j in range(inputs if clean else 0):
-            value = query[j]
-            if not isinstance(value, float):
-                return False
-            point[j] = value
-    for j in range(inputs if clean else 0):
-        clean &= fabs(point[j]) <= evaluator.largest_query
-    return clean
+cdef struct Call:
+    Queries queries
+    char* memory  # the caller frees it
+    char* scratch
+    double* results
+    bint is_long
 
 
-cdef box_field(Evaluator evaluator, const Answers* answers, int field):
-    cdef void* values = answers.fields[field]
-    cdef size_t width = 1 if field == PLATEAU else sizeof(double)
-    kind = float64 if field <= CEILING else FIELD_TYPES[field]
-    if not evaluator.single_output:
-        array = empty(evaluator.finisher.outputs, kind)
-        memcpy(address_of(array), values, evaluator.finisher.outputs * width)
-        return array
-    if kind is float64:
-        return float64((<double*>values)[0])
-    return kind((<char*>values)[0] if field == PLATEAU else (<int64_t*>values)[0])
-
-
-cdef answer_one_point(Evaluator evaluator, query, int wanted):
-    cdef Answers answers
-    cdef Py_ssize_t field, inputs = evaluator.transform.inputs, outputs = evaluator.finisher.outputs
-    if evaluator.point_time > THREAD_TIME:
-        return None
-    cdef char* memory = <char*>allocate(
-        64 + evaluator.point_scratch + (inputs + wanted * outputs) * sizeof(double)
-    )
-    cdef char* scratch = <char*>whole_lines(<size_t>memory)
-    cdef double* point = <double*>(scratch + evaluator.point_scratch)
-    answers.wanted, answers.gradients = wanted, NULL
-    for field in range(wanted):
-        answers.fields[field] = point + inputs + field * outputs
-    try:
-        if not read_point(evaluator, query, point):
-            return None
-        if evaluator.point_time < GIL_TIME:
-            evaluator.answer(point, NULL, &answers, scratch)
-        else:
-            with nogil:
-                evaluator.answer(point, NULL, &answers, scratch)
-        if wanted == UP_TO_PREDICTION:
-            return box_field(evaluator, &answers, PREDICTION)
-        return [box_field(evaluator, &answers, field) for field in range(wanted)]
-    finally:
-        free(memory)
+cdef inline bint is_count(number) noexcept:
+    return type(number) is int and number > 0
 
 
 cdef class PointCalls:
-    """Each answers one clean float64 point, and returns None for any other query."""
+    """Each method answers a few clean queries, and returns None for anything else.
+
+    `names` are those of the model's inputs. Arguments go by position, which is quicker.
+    """
 
     cdef Evaluator evaluator
+    cdef object names
+    cdef Py_ssize_t outputs
 
-    def __init__(self, Evaluator evaluator):
-        self.evaluator = evaluator
+    def __init__(self, Evaluator evaluator, names):
+        self.evaluator, self.names, self.outputs = evaluator, names, evaluator.finisher.outputs
 
-    def fields(self, query, int wanted, /):
-        return answer_one_point(self.evaluator, query, wanted)
+    cdef int begin(
+        self, Call* call, query, threads, progress, double time, Py_ssize_t results
+    ) except -1:
+        """Say whether the call is taken. Each query needs this time and room for these results."""
+        if time > THREAD_TIME or not (progress is None or progress is False):
+            return False
+        if not (threads is None or is_count(threads)):
+            return False
+        call.queries.inputs = self.evaluator.transform.inputs
+        call.queries.most = max(1, <Py_ssize_t>(BATCH_TIME / (1 + time)))
+        if not read_queries(query, self.names, self.evaluator.largest_query, &call.queries):
+            return False
+        cdef Py_ssize_t count = call.queries.shape.size
+        cdef size_t scratch_size = self.evaluator.point_scratch
+        call.memory = <char*>allocate(64 + scratch_size + count * results * sizeof(double))
+        call.scratch = <char*>whole_lines(<size_t>call.memory)
+        call.results = <double*>(call.scratch + scratch_size)
+        call.is_long = count * time > GIL_TIME
+        return True
 
-    def predict(self, query, /):
-        """With one argument, Python builds no tuple for the call."""
-        return answer_one_point(self.evaluator, query, UP_TO_PREDICTION)
+    cdef inline Shape shape_of(self, const Call* call) noexcept:
+        """That of the prediction."""
+        if self.evaluator.single_output:
+            return call.queries.shape
+        return with_axis(call.queries.shape, self.outputs)
+
+    cdef void answer_each(self, Call* call, int wanted, bint gradients) noexcept nogil:
+        """The results are the gradients, or else one field after another."""
+        cdef Py_ssize_t q, field, count = call.queries.shape.size, inputs = call.queries.inputs
+        cdef Answers answers
+        answers.wanted, answers.gradients = wanted, NULL
+        for q in range(count):
+            if gradients:
+                answers.gradients = call.results + q * self.outputs * inputs
+            for field in range(wanted):
+                answers.fields[field] = call.results + (field * count + q) * self.outputs
+            if wanted == FIELDS:  # its values are single bytes
+                answers.fields[PLATEAU] = (
+                    <char*>(call.results + PLATEAU * count * self.outputs) + q * self.outputs
+                )
+            self.evaluator.answer(call.queries.values + q * inputs, NULL, &answers, call.scratch)
+
+    cdef int answer(
+        self, Call* call, query, threads, progress, int wanted, bint gradients
+    ) except -1:
+        cdef Py_ssize_t each = self.evaluator.transform.inputs if gradients else wanted
+        cdef double time = self.evaluator.point_time
+        if not self.begin(call, query, threads, progress, time, each * self.outputs):
+            return False
+        if call.is_long:
+            with nogil:
+                self.answer_each(call, wanted, gradients)
+        else:
+            self.answer_each(call, wanted, gradients)
+        return True
+
+    def predict(self, query, threads, progress, /):
+        cdef Call call
+        if not self.answer(&call, query, threads, progress, UP_TO_PREDICTION, False):
+            return None
+        cdef Shape shape = self.shape_of(&call)
+        try:
+            return box(call.results, float64, &shape)
+        finally:
+            free(call.memory)
+
+    def bounds(self, query, bint measurement, threads, progress, /):
+        cdef Call call
+        if not self.answer(&call, query, threads, progress, UP_TO_CEILING, False):
+            return None
+        cdef Shape shape = self.shape_of(&call)
+        cdef double* floor = call.results + FLOOR * shape.size
+        cdef double* ceiling = call.results + CEILING * shape.size
+        cdef const Rule* rule
+        cdef Py_ssize_t at
+        for at in range(shape.size if measurement else 0):
+            rule = self.evaluator.finisher.rules + at % self.outputs
+            floor[at] -= rule.margin * rule.noise
+            ceiling[at] += rule.margin * rule.noise
+        try:
+            return box(floor, float64, &shape), box(ceiling, float64, &shape)
+        finally:
+            free(call.memory)
+
+    def evaluate(self, query, threads, progress, /):
+        cdef Call call
+        if not self.answer(&call, query, threads, progress, FIELDS, False):
+            return None
+        cdef Shape shape = self.shape_of(&call)
+        cdef Py_ssize_t field
+        try:
+            # As the frozen class's own __init__ would fill it.
+            result = PyType_GenericAlloc(<PyTypeObject*>result_type, 0)
+            for field in range(FIELDS):
+                value = box(call.results + field * shape.size, FIELD_KINDS[field], &shape)
+                PyObject_GenericSetAttr(result, FIELD_NAMES[field], value)
+            return result
+        finally:
+            free(call.memory)
+
+    def gradient(self, query, threads, progress, /):
+        cdef Call call
+        if not self.answer(&call, query, threads, progress, UP_TO_PREDICTION, True):
+            return None
+        cdef Shape shape = with_axis(self.shape_of(&call), call.queries.inputs)
+        try:
+            return box(call.results, float64, &shape)
+        finally:
+            free(call.memory)
+
+    cdef int begin_neighbours(
+        self, Call* call, query, k, threads, progress, Py_ssize_t further_results
+    ) except -1:
+        """The results begin with room for every query's k distances, and then for their rows."""
+        if not (is_count(k) and k <= self.evaluator.plans.samples.size):
+            return False
+        cdef Py_ssize_t count = k
+        cdef double time = self.evaluator.point_time + count * NEIGHBOUR_NANOSECONDS
+        return self.begin(call, query, threads, progress, time, 2 * count + further_results)
+
+    cdef void find_each(self, Call* call, Py_ssize_t metric, Py_ssize_t k) noexcept nogil:
+        cdef Py_ssize_t q, count = call.queries.shape.size
+        cdef int64_t* rows = <int64_t*>(call.results + count * k)
+        for q in range(count):
+            find_neighbours(
+                self.evaluator, metric, call.queries.values + q * call.queries.inputs,
+                Heap(call.results + q * k, rows + q * k, k), call.scratch,
+            )
+
+    cdef const int64_t* find(self, Call* call, Py_ssize_t metric, Py_ssize_t k) noexcept:
+        """Returns the rows."""
+        if call.is_long:
+            with nogil:
+                self.find_each(call, metric, k)
+        else:
+            self.find_each(call, metric, k)
+        return <int64_t*>(call.results + call.queries.shape.size * k)
+
+    def neighbours(self, query, k, threads, progress, /):
+        cdef Call call
+        if self.evaluator.transform.metrics > 1:
+            return None
+        if not self.begin_neighbours(&call, query, k, threads, progress, 0):
+            return None
+        cdef Shape shape = with_axis(call.queries.shape, k)
+        cdef const int64_t* rows = self.find(&call, 0, k)
+        try:
+            return box(call.results, float64, &shape), box(rows, int64, &shape)
+        finally:
+            free(call.memory)
+
+    def mean_of_nearest(self, query, k, labels, threads, progress, /):
+        """`labels` are those of all the samples, in C order."""
+        cdef Call call
+        cdef const double* y = <const double*>address_of(labels)
+        if not is_count(k) or k > MOST_AVERAGED:
+            return None
+        if not self.begin_neighbours(&call, query, k, threads, progress, self.outputs):
+            return None
+        cdef Shape shape = self.shape_of(&call)
+        cdef Py_ssize_t q, output, size = k, columns = self.evaluator.finisher.columns
+        cdef double* means = call.results + 2 * size * call.queries.shape.size
+        cdef const int64_t* rows = NULL
+        for output in range(self.outputs):
+            if output % columns == 0:
+                rows = self.find(&call, output // columns, size)
+            for q in range(call.queries.shape.size):
+                means[q * self.outputs + output] = mean_label(
+                    y + output, self.outputs, rows + q * size, size
+                )
+        try:
+            return box(means, float64, &shape)
+        finally:
+            free(call.memory)
