@@ -35,6 +35,12 @@ class Job: ...
 class Batch(Job): ...
 
 @disjoint_base
+class Contest(Batch): ...
+
+@disjoint_base
+class Sorter(Job): ...
+
+@disjoint_base
 class Splitter(Job): ...
 
 @disjoint_base
@@ -113,7 +119,7 @@ class SoftEvaluator(Evaluator):
     def __init__(self, plain: Evaluator, method: str, softness: Floats) -> None: ...
 
 @disjoint_base
-class Answering(Batch):
+class Answering(Contest):
     def __init__(
         self,
         evaluator: Evaluator,
@@ -126,7 +132,7 @@ class Answering(Batch):
     def fill(self, coordinates: Floats, threads: int, on_progress: _Told) -> None: ...
 
 @disjoint_base
-class Gathering(Batch):
+class Gathering(Contest):
     def __init__(self, evaluator: Evaluator, metric: int, found: Floats) -> None: ...
     def fill(self, coordinates: Floats, threads: int, on_progress: _Told) -> None: ...
 

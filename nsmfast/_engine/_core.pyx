@@ -10,7 +10,7 @@ from cpython.ref cimport Py_INCREF
 from cython.parallel cimport prange, threadid
 from libc.float cimport DBL_EPSILON, DBL_MIN
 from libc.math cimport INFINITY, M_LN2, NAN, exp, fabs, log, log1p, pow
-from libc.stdint cimport int64_t, uint64_t
+from libc.stdint cimport int64_t, uint16_t, uint32_t, uint64_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy, memset
 from openmp cimport omp_get_max_threads, omp_get_wtime
@@ -46,6 +46,7 @@ include "index/index.pxi"
 include "search/search.pxi"
 include "search/ordering.pxi"
 include "search/batch.pxi"
+include "search/contest.pxi"
 
 include "jobs/transform.pxi"
 include "jobs/finish.pxi"

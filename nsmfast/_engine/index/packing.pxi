@@ -19,7 +19,7 @@ cdef class Packed:
         cdef Py_ssize_t at
         cdef int level
         self.metric = make_metric(points.shape[1], labels.shape[1], p, exponent)
-        self.size = points.shape[0]
+        self.size = self.segment.size = points.shape[0]
         self.segment.leaf_count = groups_of(LEAF, self.size)
         counts = [groups_of(LANES, self.segment.leaf_count)]
         while counts[len(counts) - 1] > 1:

@@ -1,19 +1,5 @@
 # A model's indexes and constants, ready for queries.
 
-cdef inline Found found_by(
-    const Search* search, const double* x, Py_ssize_t metric, Py_ssize_t query
-) noexcept nogil:
-    """A search's collection holds its winners, then their places, then the finish's room."""
-    cdef Winner* winners = <Winner*>search.collection
-    cdef const double** samples = <const double**>(winners + search.goal_count)
-    cdef Py_ssize_t g
-    for g in range(search.goal_count):
-        winners[g], samples[g] = search.goals[g].best, search.goals[g].sample
-    return Found(
-        winners, samples, x, search.point, metric, query, <char*>(samples + search.goal_count)
-    )
-
-
 cdef class Evaluator:
     cdef readonly tuple indexes
     cdef readonly Finisher finisher

@@ -18,14 +18,6 @@ cdef struct Answers:
     int wanted
     double* gradients  # (queries, outputs, inputs), in place of the fields; or NULL
 
-cdef struct Found:  # all that is known of one query under one metric, after its search
-    const Winner* winners
-    const double** samples  # where each winner lies in its leaf
-    const double* x
-    const double* point  # x in the metric's coordinates
-    Py_ssize_t metric, query
-    char* room  # for the finish to work in
-
 cdef struct Rule:  # of one output
     double lipschitz, noise, margin, shrink, low, high
     double magnitude  # max|y| + max|baseline|

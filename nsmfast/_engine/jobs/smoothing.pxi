@@ -134,17 +134,16 @@ cdef class SoftEvaluator(Evaluator):
             return
         output += found.query * self.finisher.outputs
         numbers(answers, PREDICTION)[output] = limited.value
-        if answers.wanted >= UP_TO_CEILING:
-            if not self.finisher.in_domain(found.x):
-                band.floor, band.ceiling = -INFINITY, INFINITY
+        if answers.wanted < UP_TO_CEILING:
+            return
+        if self.finisher.in_domain(found.x):
             band.floor += baseline.value - baseline.error
             band.ceiling += baseline.value + baseline.error
-            numbers(answers, FLOOR)[output] = (
-                soft_clip(band.floor, rule.low, rule.high, unit).value - limited.error
-            )
-            numbers(answers, CEILING)[output] = (
-                soft_clip(band.ceiling, rule.low, rule.high, unit).value + limited.error
-            )
+            band.floor = soft_clip(band.floor, rule.low, rule.high, unit).value - limited.error
+            band.ceiling = soft_clip(band.ceiling, rule.low, rule.high, unit).value + limited.error
+        else:
+            band.floor, band.ceiling = rule.low, rule.high
+        numbers(answers, FLOOR)[output], numbers(answers, CEILING)[output] = band.floor, band.ceiling
 
     cdef double envelope(self, const SoftSum* soft, Py_ssize_t output) noexcept nogil:
         """A soft minimum of the bounds' cones, raised so that it encloses as floats do too."""

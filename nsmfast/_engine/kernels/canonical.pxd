@@ -63,16 +63,23 @@ cdef inline bint precedes(const Winner* a, const Winner* b) noexcept nogil:
     return a.row < b.row
 
 
+cdef inline Winner measured(
+    const Metric* metric, const double* point, const Goal* goal, const double* sample
+) noexcept nogil:
+    """A sample is given by the address of its first coordinate in its leaf."""
+    return contender(
+        goal,
+        sample[(metric.inputs + goal.column) * LEAF],
+        distance_between(metric, point, sample, LEAF),
+        sample[(metric.inputs + metric.outputs) * LEAF],
+    )
+
+
 cdef inline void offer(
     const Metric* metric, Search* search, Goal* goal, const double* sample
 ) noexcept nogil:
-    """Judge exactly a sample, given by the address of its first coordinate in its leaf."""
-    cdef Winner candidate = contender(
-        goal,
-        sample[(metric.inputs + goal.column) * LEAF],
-        distance_between(metric, search.point, sample, LEAF),
-        sample[(metric.inputs + metric.outputs) * LEAF],
-    )
+    """Judge a sample exactly."""
+    cdef Winner candidate = measured(metric, search.point, goal, sample)
     search.tied |= candidate.key == goal.best.key
     if search.collect != NULL:
         search.collect(search, goal, &candidate)

@@ -1,5 +1,8 @@
 # The structures that the core and the kernels share.
 
+from libc.stdint cimport uint32_t
+
+
 cdef extern from *:
     """
     #define NSM_TINY 1e-300
@@ -14,6 +17,9 @@ cdef enum:
     VECTORS = 4  # LEAF / LANES
     TILE = 48  # the most searches that go through the samples together; a multiple of 16, up to 64
     FEWEST_SIFTED = 6  # searches that make the sieve worth its set-up
+    PACKET = 16  # queries in the lanes of a float32 vector
+    PADDED_LEAF = 48  # LEAF + PACKET
+    FEW_LEAVES = 4  # a packet takes up to this many whole, and needs no order
     MOST_LEVELS = 20
     SOFT_BITS = 46  # of a soft minimum's terms; 2³⁰ of them still add up exactly
 
@@ -43,7 +49,7 @@ cdef struct Metric:
 # those of LabelLine. Spare lanes have a diameter of NaN.
 cdef struct Segment:
     const double* leaves
-    Py_ssize_t leaf_count
+    Py_ssize_t size, leaf_count
     const double* levels[MOST_LEVELS]
     int height
 
@@ -110,11 +116,44 @@ cdef struct Search:
     void* collection
     SoftSum* soft  # one for each goal, if the search adds samples up and looks for no winner
 
+cdef struct Standing:  # of one goal, in each lane of a packet
+    float best[PACKET]
+    float second[PACKET]
+    float limit[PACKET]  # the key beyond which a sample is not wanted
+    uint32_t slot[PACKET]  # the best sample's place, counted through all the leaves
+
+cdef struct Channel:  # how a packet turns the labels of a ceiling and its floor into lengths
+    Py_ssize_t column
+    double base, factor, doubt
+
+cdef struct Packet:
+    const double* points[PACKET]
+    bint holds_out
+    float first_held_out[PACKET]
+    float last_held_out[PACKET]
+    const Goal* goals
+    Py_ssize_t goal_count
+    double scale
+    Channel* channels
+    # What it finds, with each lane's goals together.
+    Winner* winners
+    const double** samples
+    # What it works in.
+    float rounding
+    float sizes[PACKET]  # of the points, about the first
+    float* lines  # of PACKET, for each coordinate
+    float* leaf  # a line of PADDED_LEAF for each coordinate, then for each channel
+    Standing* standings
+    Py_ssize_t homes[PACKET]  # the leaves that it began with
+    Py_ssize_t home_count, first_slot
+    char* room  # for the finish
+
 cdef struct Kernels:
     void (*scan)(
         const Metric*, const Segment*, Search*, Py_ssize_t, Py_ssize_t, Py_ssize_t, char*
     ) noexcept nogil
     void (*descend)(const Metric*, const Segment*, Search*, Py_ssize_t) noexcept nogil
+    uint32_t (*run_packet)(const Metric*, const Segment*, Py_ssize_t, Packet*) noexcept nogil
     double slowness  # of the scan, relative to AVX-512's
 
 

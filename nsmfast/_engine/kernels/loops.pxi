@@ -19,6 +19,7 @@ include "node.pxi"
 include "descend.pxi"
 include "sieve.pxi"
 include "scan.pxi"
+include "packet.pxi"
 
-cdef Kernels table = Kernels(scan, descend, 0.4 + 0.6 * PARTS)
+cdef Kernels table = Kernels(scan, descend, run_packet, 0.4 + 0.6 * PARTS)
 kernels = PyCapsule_New(&table, "nsmfast.kernels", NULL)

@@ -24,6 +24,8 @@ typedef __m512d part;
 typedef __m512 float_part;
 #define FLOATS(name) _mm512_##name##_ps
 #define FLOATS_FMA _mm512_fmadd_ps
+#define FLOATS_PICK(a, b, x, y) _mm512_mask_blend_ps(FLOATS_AT_MOST(a, b), y, x)
+#define FLOATS_JOIN(a, b) _mm512_insertf32x8(_mm512_castps256_ps512(_mm512_cvtpd_ps(a)), _mm512_cvtpd_ps(b), 1)
 #define FLOATS_AT_MOST(a, b) _mm512_cmp_ps_mask(a, b, _CMP_LE_OQ)
 #define PART_STORE_FLOATS(to, a) _mm256_storeu_ps(to, _mm512_cvtpd_ps(a))
 #define PART_FMA(a, b, c) _mm512_fmadd_pd(a, b, c)
@@ -41,6 +43,8 @@ typedef __m256d part;
 typedef __m256 float_part;
 #define FLOATS(name) _mm256_##name##_ps
 #define FLOATS_FMA _mm256_fmadd_ps
+#define FLOATS_PICK(a, b, x, y) _mm256_blendv_ps(y, x, _mm256_cmp_ps(a, b, _CMP_LE_OQ))
+#define FLOATS_JOIN(a, b) _mm256_insertf128_ps(_mm256_castps128_ps256(_mm256_cvtpd_ps(a)), _mm256_cvtpd_ps(b), 1)
 #define FLOATS_AT_MOST(a, b) _mm256_movemask_ps(_mm256_cmp_ps(a, b, _CMP_LE_OQ))
 #define PART_STORE_FLOATS(to, a) _mm_storeu_ps(to, _mm256_cvtpd_ps(a))
 #define PART_FMA(a, b, c) _mm256_fmadd_pd(a, b, c)
@@ -61,6 +65,8 @@ typedef __m128d part;
 typedef __m128 float_part;
 #define FLOATS(name) _mm_##name##_ps
 #define FLOATS_FMA(a, b, c) _mm_add_ps(_mm_mul_ps(a, b), c)
+#define FLOATS_PICK(a, b, x, y) _mm_or_ps(_mm_and_ps(_mm_cmple_ps(a, b), x), _mm_andnot_ps(_mm_cmple_ps(a, b), y))
+#define FLOATS_JOIN(a, b) _mm_movelh_ps(_mm_cvtpd_ps(a), _mm_cvtpd_ps(b))
 #define FLOATS_AT_MOST(a, b) _mm_movemask_ps(_mm_cmple_ps(a, b))
 #define PART_STORE_FLOATS(to, a) _mm_storel_pi((__m64 *)(to), _mm_cvtpd_ps(a))
 #define PART_FMA(a, b, c) _mm_add_pd(_mm_mul_pd(a, b), c)
@@ -98,6 +104,9 @@ typedef float32x4_t float_part;
 static const uint32_t NSM_LANE_BITS[4] = {1, 2, 4, 8};
 #define FLOATS(name) v##name##q_f32
 #define FLOATS_LOAD vld1q_f32
+#define FLOATS_STORE vst1q_f32
+#define FLOATS_PICK(a, b, x, y) vbslq_f32(vcleq_f32(a, b), x, y)
+#define FLOATS_JOIN(a, b) vcombine_f32(vcvt_f32_f64(a), vcvt_f32_f64(b))
 #define FLOATS_ALL vdupq_n_f32
 #define FLOATS_ABS vabsq_f32
 #define FLOATS_FMA(a, b, c) vfmaq_f32(c, a, b)
@@ -123,6 +132,7 @@ static const uint32_t NSM_LANE_BITS[4] = {1, 2, 4, 8};
 #define PART_AND X86(and)
 #define PART_OR X86(or)
 #define FLOATS_LOAD FLOATS(loadu)
+#define FLOATS_STORE FLOATS(storeu)
 #define FLOATS_ALL FLOATS(set1)
 #define FLOATS_ABS(a) FLOATS(andnot)(FLOATS_ALL(-0.0f), a)
 #endif
@@ -182,10 +192,18 @@ NSM_INLINE floats f_load(const float *from) FLOATWISE(FLOATS_LOAD(from + 2 * i *
 NSM_INLINE floats f_all(float value) FLOATWISE(FLOATS_ALL(value))
 NSM_INLINE floats f_add(floats a, floats b) FLOATWISE(FLOATS(add)(a.at[i], b.at[i]))
 NSM_INLINE floats f_sub(floats a, floats b) FLOATWISE(FLOATS(sub)(a.at[i], b.at[i]))
+NSM_INLINE floats f_mul(floats a, floats b) FLOATWISE(FLOATS(mul)(a.at[i], b.at[i]))
+NSM_INLINE floats f_sqrt(floats a) FLOATWISE(FLOATS(sqrt)(a.at[i]))
+NSM_INLINE floats f_pick(floats a, floats b, floats x, floats y) FLOATWISE(FLOATS_PICK(a.at[i], b.at[i], x.at[i], y.at[i]))
 NSM_INLINE floats f_min(floats a, floats b) FLOATWISE(FLOATS(min)(a.at[i], b.at[i]))
 NSM_INLINE floats f_max(floats a, floats b) FLOATWISE(FLOATS(max)(a.at[i], b.at[i]))
 NSM_INLINE floats f_abs(floats a) FLOATWISE(FLOATS_ABS(a.at[i]))
 NSM_INLINE floats f_fma(floats a, floats b, floats c) FLOATWISE(FLOATS_FMA(a.at[i], b.at[i], c.at[i]))
+
+#define PART_OF(a, b, n) ((n) < PARTS ? a.at[(n) % PARTS] : b.at[(n) % PARTS])
+NSM_INLINE floats f_join(vec a, vec b) FLOATWISE(FLOATS_JOIN(PART_OF(a, b, 2 * i), PART_OF(a, b, 2 * i + 1)))
+NSM_INLINE floats f_bits(uint32_t bits) { float value; memcpy(&value, &bits, 4); return f_all(value); }
+NSM_INLINE void f_store(float *to, floats a) { EACH_PART(FLOATS_STORE(to + 2 * i * PART_LANES, a.at[i])) }
 
 NSM_INLINE uint32_t f_at_most(floats a, floats b) {
     uint32_t lanes = 0;

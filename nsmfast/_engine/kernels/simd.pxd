@@ -34,9 +34,15 @@ cdef extern from "simd.h" nogil:
         pass
 
     floats f_load(const float* source)
+    void f_store(float* target, floats a)
+    floats f_join(vec first, vec second)
+    floats f_bits(uint32_t bits)  # in every lane, only to be picked and stored
     floats f_all(float value)
     floats f_add(floats a, floats b)
     floats f_sub(floats a, floats b)
+    floats f_mul(floats a, floats b)
+    floats f_sqrt(floats a)
+    floats f_pick(floats a, floats b, floats x, floats y)  # x where a ≤ b, else y
     floats f_min(floats a, floats b)
     floats f_max(floats a, floats b)
     floats f_abs(floats a)

@@ -3,8 +3,11 @@
 cdef class Batch(Job):
     cdef Plan plan
     cdef const double[:, ::1] points  # in the index's coordinates
-    cdef const int[::1] order
+    cdef int* order
     cdef Py_ssize_t tile, shares
+
+    def __dealloc__(self):
+        free(self.order)
 
     cdef void aim(self, Search* search, Py_ssize_t row) noexcept nogil:
         pass
@@ -16,28 +19,45 @@ cdef class Batch(Job):
         self, const double[:, ::1] points, Py_ssize_t shares, int threads, on_progress
     ) except -1:
         """With several shares, each point is scanned for once in each share of the samples."""
-        cdef int count = points.shape[0]
-        self.points, self.shares = points, shares
+        cdef Py_ssize_t count = points.shape[0]
+        self.shares = shares
         if shares > 1:
             self.plan.method = SCAN
-        if first_choice(&self.plan, False) == TREE and worth_ordering(self.plan.samples, count):
-            self.order = order_by_place(self.plan.samples, &points[0, 0], count)
-        else:
-            self.order = np.arange(count, dtype=np.intc)
+        cdef bint by_tree = first_choice(&self.plan, False) == TREE
+        self.take(points, by_tree and worth_ordering(self.plan.samples, count), threads)
         self.tile = tile_size(&self.plan, count * shares, threads)
         return self.execute(
             groups_of(self.tile, count) * shares, scratch_size(&self.plan, self.tile, self.tile),
             threads, on_progress,
         )
 
+    cdef int take(self, const double[:, ::1] points, bint by_place, int threads) except -1:
+        """Keep the points, and decide their order."""
+        cdef Py_ssize_t q, count = points.shape[0]
+        self.points = points
+        free(self.order)
+        self.order = NULL
+        self.order = <int*>allocate(count * sizeof(int))
+        if by_place:
+            return Sorter().sort(self.plan.samples, &points[0, 0], count, threads, self.order)
+        for q in range(count):
+            self.order[q] = q
+        return 0
+
     cdef void perform(self, Py_ssize_t task, char* scratch) noexcept nogil:
-        cdef Py_ssize_t q, share = task % self.shares, first = task // self.shares * self.tile
+        cdef Py_ssize_t first = task // self.shares * self.tile
         cdef Py_ssize_t count = min(self.tile, self.points.shape[0] - first)
+        self.search_tile(self.order + first, count, task % self.shares, scratch)
+
+    cdef void search_tile(
+        self, const int* rows, Py_ssize_t count, Py_ssize_t share, char* scratch
+    ) noexcept nogil:
         cdef Search* search
+        cdef Py_ssize_t q
         for q in range(count):
             search = open_search(&self.plan, scratch, count, q)
-            set_point(&self.plan, search, &self.points[self.order[first + q], 0])
-            self.aim(search, self.order[first + q])
+            set_point(&self.plan, search, &self.points[rows[q], 0])
+            self.aim(search, rows[q])
         locate(&self.plan, self.plan.method, scratch, count, share, self.shares)
         for q in range(count):
-            self.harvest(searches_in(scratch) + q, self.order[first + q], share)
+            self.harvest(searches_in(scratch) + q, rows[q], share)

@@ -16,6 +16,14 @@ cdef struct Plan:
     Method method
     double steps  # that a search through the tree is expected to take
 
+cdef struct Found:  # all that is known of one query under one metric, after its search
+    const Winner* winners
+    const double** samples  # where each winner lies in its leaf
+    const double* x
+    const double* point  # x in the metric's coordinates
+    Py_ssize_t metric, query
+    char* room  # for the finish to work in
+
 # What a thread has learned, under AUTO, of how the tree does on its queries.
 cdef struct Navigator:
     bint started
@@ -166,6 +174,20 @@ cdef inline void locate(
     for q in range(count):
         for g in range(plan.goal_count):
             settle(&plan.samples.metric, searches + q, searches[q].goals + g)
+
+
+cdef inline Found found_by(
+    const Search* search, const double* x, Py_ssize_t metric, Py_ssize_t query
+) noexcept nogil:
+    """A search's collection holds its winners, then their places, then the finish's room."""
+    cdef Winner* winners = <Winner*>search.collection
+    cdef const double** samples = <const double**>(winners + search.goal_count)
+    cdef Py_ssize_t g
+    for g in range(search.goal_count):
+        winners[g], samples[g] = search.goals[g].best, search.goals[g].sample
+    return Found(
+        winners, samples, x, search.point, metric, query, <char*>(samples + search.goal_count)
+    )
 
 
 cdef double trial_steps(const Plan* plan) except -1:

@@ -1,0 +1,164 @@
+# A batch that seeks winners. Its queries go in packets for as long as that is quicker; what a packet
+# leaves undecided goes to an ordinary search.
+
+cdef enum:
+    PACKETS_PER_TASK = 12
+    FEWEST_PACKED = 8  # queries
+    SPARSEST = 128  # samples for each query, beyond which packets share too little
+
+cdef double FORGETTING = 0.99  # of the slower way's time, each task, so that it is tried again
+
+# Seconds for each query. Only the way depends on the clock, and no bit depends on the way.
+cdef struct Stopwatch:
+    double packed, searched
+
+
+cdef inline void note_time(double* kept, double measured) noexcept nogil:
+    """One slow task may only have been interrupted, so it counts for little."""
+    kept[0] = measured if kept[0] == 0 else min(measured, 1.5 * kept[0])
+
+
+cdef double packet_scale(const Plan* plan, Py_ssize_t queries) noexcept:
+    """What takes the samples to a range of 1, or 0 if packets cannot serve or would not pay."""
+    cdef const Samples* samples = plan.samples
+    cdef const Goal* goal
+    cdef double low, high, extent = 0
+    cdef Py_ssize_t j, s
+    if (
+        samples.metric.norm == GENERAL or samples.metric.exponent != 1 or not samples.moderate
+        or samples.metric.inputs > MOST_TILTED_INPUTS or plan.method == SCAN
+        or plan.goals.tolerance > 0
+        or samples.size >= 1 << 24  # float32 must hold each row's number
+        or queries < max(<Py_ssize_t>FEWEST_PACKED, samples.size // SPARSEST)
+    ):
+        return 0
+    for j in range(samples.metric.inputs):
+        low, high = INFINITY, -INFINITY
+        for s in range(samples.segment_count):
+            widen_to_root(&samples.metric, samples.segments + s, j, &low, &high)
+        extent = max(extent, high - low)
+    for j in range(1, plan.goal_count):
+        goal = plan.goals + j
+        if not (goal.doubt < INFINITY and goal.label_scale < 1e12 * goal.lipschitz * extent):
+            return 0
+    return 1 / extent if extent > 1e-100 else 0
+
+
+cdef class Contest(Batch):
+    """Subclasses say what becomes of each query's winners."""
+
+    cdef const double[:, ::1] queries  # as they were given
+    cdef const double[:, ::1] held_out
+    cdef Py_ssize_t metric, per_task
+    cdef double scale
+    cdef size_t searches_size
+
+    cdef void deliver(self, const Found* found, Py_ssize_t share) noexcept nogil:
+        pass
+
+    cdef void aim(self, Search* search, Py_ssize_t row) noexcept nogil:
+        if self.held_out is not None:
+            search.held_out = &self.held_out[row, 0]
+
+    cdef void harvest(self, Search* search, Py_ssize_t row, Py_ssize_t share) noexcept nogil:
+        cdef Found found = found_by(search, &self.queries[row, 0], self.metric, row)
+        self.deliver(&found, share)
+
+    cdef int search(
+        self, const double[:, ::1] points, Py_ssize_t shares, int threads, on_progress
+    ) except -1:
+        cdef Py_ssize_t count = points.shape[0]
+        self.scale = packet_scale(&self.plan, count) if shares == 1 else 0
+        if self.scale == 0:
+            return Batch.search(self, points, shares, threads, on_progress)
+        self.take(points, self.plan.samples.size > FEW_LEAVES * LEAF, threads)
+        self.tile, self.shares = tile_size(&self.plan, count, 1), 1
+        self.per_task = PACKET * min(<Py_ssize_t>PACKETS_PER_TASK, groups_of(PACKET * threads, count))
+        if self.tile < min(count, <Py_ssize_t>TILE):  # searches are slow, and Ctrl-C must be heard
+            self.per_task = PACKET
+        self.searches_size = scratch_size(&self.plan, self.tile, self.tile)
+        return self.execute(
+            groups_of(self.per_task, count),
+            self.searches_size + sizeof(Stopwatch) + self.lay_out(NULL, NULL), threads, on_progress,
+        )
+
+    cdef size_t lay_out(self, Packet* packet, char* room) noexcept nogil:
+        """Give a packet its arrays, the finish's room last. Returns the bytes that they take."""
+        cdef Py_ssize_t goals = self.plan.goal_count, inputs = self.plan.samples.metric.inputs
+        cdef size_t lines = goals * sizeof(Standing)
+        cdef size_t leaf = lines + inputs * PACKET * sizeof(float)
+        cdef size_t winners = leaf + (inputs + goals // 2) * PADDED_LEAF * sizeof(float)
+        cdef size_t samples = winners + PACKET * goals * sizeof(Winner)
+        cdef size_t channels = samples + PACKET * goals * sizeof(double*)
+        cdef size_t end = channels + goals // 2 * sizeof(Channel)
+        if packet:
+            packet.standings, packet.lines = <Standing*>room, <float*>(room + lines)
+            packet.leaf, packet.winners = <float*>(room + leaf), <Winner*>(room + winners)
+            packet.samples = <const double**>(room + samples)
+            packet.channels, packet.room = <Channel*>(room + channels), room + end
+        return end + self.plan.state_size
+
+    cdef void perform(self, Py_ssize_t task, char* scratch) noexcept nogil:
+        if self.scale == 0:
+            Batch.perform(self, task, scratch)
+            return
+        cdef Packet packet
+        cdef int left[PACKETS_PER_TASK * PACKET]
+        cdef const int* rows = self.order + task * self.per_task
+        cdef Py_ssize_t count = min(self.per_task, self.points.shape[0] - task * self.per_task)
+        cdef char* room = scratch + self.searches_size
+        cdef Stopwatch* watch = <Stopwatch*>(room + self.lay_out(&packet, room))
+        cdef double started = omp_get_wtime()
+        if watch.searched == 0:
+            watch.searched = 1e-9 * expected_time(&self.plan, False)
+        if watch.packed <= watch.searched:
+            self.search_all(left, self.pack(&packet, rows, count, left), scratch)
+            note_time(&watch.packed, (omp_get_wtime() - started) / count)
+            watch.searched *= FORGETTING
+        else:
+            self.search_all(rows, count, scratch)
+            note_time(&watch.searched, (omp_get_wtime() - started) / count)
+            watch.packed *= FORGETTING
+
+    cdef void search_all(self, const int* rows, Py_ssize_t count, char* scratch) noexcept nogil:
+        while count > 0:
+            self.search_tile(rows, min(count, self.tile), 0, scratch)
+            rows, count = rows + self.tile, count - self.tile
+
+    cdef Py_ssize_t pack(
+        self, Packet* packet, const int* rows, Py_ssize_t count, int* left
+    ) noexcept nogil:
+        """Deliver what packets decide. The other rows go to `left`; returns how many."""
+        cdef const Samples* samples = self.plan.samples
+        cdef const Goal* goal
+        cdef Found found
+        cdef uint32_t decided
+        cdef Py_ssize_t q, row, undecided = 0, goals = self.plan.goal_count
+        cdef double factor
+        packet.goals, packet.goal_count, packet.scale = self.plan.goals, goals, self.scale
+        packet.holds_out = self.held_out is not None
+        for q in range(goals // 2):
+            goal = self.plan.goals + 1 + 2 * q
+            factor = self.scale / goal.lipschitz
+            packet.channels[q] = Channel(goal.column, 0, factor, goal.doubt * factor)
+        found.metric, found.room = self.metric, packet.room
+        while count > 0:
+            for q in range(PACKET):  # the last query fills any spare lanes
+                row = rows[min(q, count - 1)]
+                packet.points[q] = &self.points[row, 0]
+                if packet.holds_out:
+                    packet.first_held_out[q] = <float>self.held_out[row, 0]
+                    packet.last_held_out[q] = <float>self.held_out[row, 1]
+            decided = kernels.run_packet(
+                &samples.metric, samples.segments, samples.segment_count, packet
+            )
+            for q in range(min(count, <Py_ssize_t>PACKET)):
+                if decided >> q & 1:
+                    found.winners, found.samples = packet.winners + q * goals, packet.samples + q * goals
+                    found.query, found.point = rows[q], packet.points[q]
+                    found.x = &self.queries[rows[q], 0]
+                    self.deliver(&found, 0)
+                else:
+                    left[undecided], undecided = rows[q], undecided + 1
+            rows, count = rows + PACKET, count - PACKET
+        return undecided
