@@ -44,8 +44,9 @@ cdef inline double midpoint(
     """Eq. 13 of the paper, in which a large L cannot swamp the labels."""
     cdef double low = ceiling.label, high = -floor.label
     cdef double middle = 0.5 * (low + high)
-    middle += rise_over(0.5 * lipschitz, ceiling.distance - floor.distance)
-    return low if ceiling.row == floor.row else clip(middle, min(low, high), max(low, high))
+    cdef double lead = ceiling.distance - floor.distance
+    middle += picked(lead == 0, 0, 0.5 * lipschitz * lead)
+    return picked(ceiling.row == floor.row, low, clip(middle, min(low, high), max(low, high)))
 
 
 def keep_first(winners, others):

@@ -126,6 +126,9 @@ cdef struct Channel:  # how a packet turns the labels of a ceiling and its floor
     Py_ssize_t column
     double base, factor, doubt
 
+cdef struct Effort:  # what packets have opened, tested against a leaf, and entered
+    Py_ssize_t nodes, leaves, lanes, samples
+
 cdef struct Packet:
     const double* points[PACKET]
     bint holds_out
@@ -138,6 +141,7 @@ cdef struct Packet:
     # What it finds, with each lane's goals together.
     Winner* winners
     const double** samples
+    Effort effort
     # What it works in.
     float rounding
     float sizes[PACKET]  # of the points, about the first

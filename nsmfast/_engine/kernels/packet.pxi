@@ -73,7 +73,7 @@ cdef inline void narrow_leaf(const Metric* metric, Packet* packet, const double*
 
 
 cdef inline uint32_t samples_that_matter(
-    norm* policy, Py_ssize_t inputs, const Packet* packet, uint64_t lanes
+    norm* policy, Py_ssize_t inputs, Packet* packet, uint64_t lanes
 ) noexcept nogil:
     """A bit for each sample of the leaf that is within a limit of one of these lanes."""
     cdef floats totals[2]
@@ -85,6 +85,7 @@ cdef inline uint32_t samples_that_matter(
     cdef Py_ssize_t q, j, half
     while lanes:
         q, line = pop_lowest(&lanes), packet.leaf
+        packet.effort.lanes += 1
         for half in range(2):
             totals[half], reaches[half] = f_all(0), f_all(packet.standings[0].limit[q])
         for j in range(inputs):
@@ -150,6 +151,7 @@ cdef inline void enter_samples(
     cdef Py_ssize_t at, group, j, count = 0
     while samples:
         listed[count], count = pop_lowest(&samples), count + 1
+    packet.effort.samples += count
     for at in range(AT_ONCE):
         listed[count + at] = LEAF  # the padding, which is never read again
     for group in range(groups_of(AT_ONCE, count)):
@@ -199,6 +201,7 @@ cdef void visit_with_packet(
     """With no lanes named, every sample of the leaf is entered."""
     cdef const double* leaf = segment.leaves + index * leaf_size(metric)
     cdef uint64_t samples = (<uint64_t>1 << min(segment.size - index * LEAF, <Py_ssize_t>LEAF)) - 1
+    packet.effort.leaves += 1
     narrow_leaf(metric, packet, leaf)
     if lanes:
         samples &= samples_that_matter(policy, metric.inputs, packet, lanes)
@@ -207,12 +210,13 @@ cdef void visit_with_packet(
 
 
 cdef inline void box_totals(
-    norm* policy, Py_ssize_t inputs, const Packet* packet, const double* node, floats* totals
+    norm* policy, Py_ssize_t inputs, Packet* packet, const double* node, floats* totals
 ) noexcept nogil:
     """For each child, the lanes' distances to its box, before the root."""
     cdef float ends[PACKET]
     cdef floats points, nearest
     cdef Py_ssize_t j, child
+    packet.effort.nodes += 1
     for child in range(LANES):
         totals[child] = f_all(0)
     for j in range(inputs):

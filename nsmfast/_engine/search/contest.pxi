@@ -6,16 +6,22 @@ cdef enum:
     FEWEST_PACKED = 8  # queries
     SPARSEST = 128  # samples for each query, beyond which packets share too little
 
-cdef double FORGETTING = 0.99  # of the slower way's time, each task, so that it is tried again
+cdef double SEARCH_TIME = 80  # what an ordinary search costs before its first step
+cdef double PATIENCE = 16  # a loss of one search's time buys ordinary searches this many queries
 
-# Seconds for each query. Only the way depends on the clock, and no bit depends on the way.
-cdef struct Stopwatch:
-    double packed, searched
+# What a thread has learned of how packets do on its queries.
+cdef struct Account:
+    double credit  # what they have lately saved, in searches
+    Py_ssize_t searches_due  # queries to search for before packets are tried again
 
 
-cdef inline void note_time(double* kept, double measured) noexcept nogil:
-    """One slow task may only have been interrupted, so it counts for little."""
-    kept[0] = measured if kept[0] == 0 else min(measured, 1.5 * kept[0])
+cdef inline double packet_time(const Plan* plan, const Effort* effort) noexcept nogil:
+    """In the rough nanoseconds of tree_time."""
+    cdef double d = plan.samples.metric.inputs, goals = plan.goal_count
+    return (0.3 + 0.7 * kernels.slowness) * (
+        effort.nodes * (15 + 6 * d + 2 * goals) + effort.leaves * (15 + 3 * d + goals)
+        + effort.lanes * (0.5 + 0.5 * d + 0.3 * goals) + effort.samples * (0.3 * d + 0.6 * goals)
+    )
 
 
 cdef double packet_scale(const Plan* plan, Py_ssize_t queries) noexcept:
@@ -79,7 +85,7 @@ cdef class Contest(Batch):
         self.searches_size = scratch_size(&self.plan, self.tile, self.tile)
         return self.execute(
             groups_of(self.per_task, count),
-            self.searches_size + sizeof(Stopwatch) + self.lay_out(NULL, NULL), threads, on_progress,
+            self.searches_size + sizeof(Account) + self.lay_out(NULL, NULL), threads, on_progress,
         )
 
     cdef size_t lay_out(self, Packet* packet, char* room) noexcept nogil:
@@ -107,18 +113,21 @@ cdef class Contest(Batch):
         cdef const int* rows = self.order + task * self.per_task
         cdef Py_ssize_t count = min(self.per_task, self.points.shape[0] - task * self.per_task)
         cdef char* room = scratch + self.searches_size
-        cdef Stopwatch* watch = <Stopwatch*>(room + self.lay_out(&packet, room))
-        cdef double started = omp_get_wtime()
-        if watch.searched == 0:
-            watch.searched = 1e-9 * expected_time(&self.plan, False)
-        if watch.packed <= watch.searched:
-            self.search_all(left, self.pack(&packet, rows, count, left), scratch)
-            note_time(&watch.packed, (omp_get_wtime() - started) / count)
-            watch.searched *= FORGETTING
-        else:
+        cdef Account* account = <Account*>(room + self.lay_out(&packet, room))
+        cdef Py_ssize_t undecided
+        if account.searches_due > 0:
+            account.searches_due -= count
             self.search_all(rows, count, scratch)
-            note_time(&watch.searched, (omp_get_wtime() - started) / count)
-            watch.packed *= FORGETTING
+            return
+        undecided = self.pack(&packet, rows, count, left)
+        self.search_all(left, undecided, scratch)
+        account.credit = min(account.credit, 4.0 * count) + (count - undecided)
+        account.credit -= packet_time(&self.plan, &packet.effort) / (
+            SEARCH_TIME + expected_time(&self.plan, False)
+        )
+        if account.credit < 0:
+            account.searches_due = <Py_ssize_t>min(-PATIENCE * account.credit, 1e9)
+            account.credit = 0
 
     cdef void search_all(self, const int* rows, Py_ssize_t count, char* scratch) noexcept nogil:
         while count > 0:
@@ -136,6 +145,7 @@ cdef class Contest(Batch):
         cdef Py_ssize_t q, row, undecided = 0, goals = self.plan.goal_count
         cdef double factor
         packet.goals, packet.goal_count, packet.scale = self.plan.goals, goals, self.scale
+        packet.effort = Effort(0, 0, 0, 0)
         packet.holds_out = self.held_out is not None
         for q in range(goals // 2):
             goal = self.plan.goals + 1 + 2 * q

@@ -4,6 +4,13 @@ cdef inline double clip(double value, double low, double high) noexcept nogil:
     return min(max(value, low), high)
 
 
+cdef inline double picked(bint condition, double chosen, double otherwise) noexcept nogil:
+    """Without a branch, for a condition that the processor could not predict."""
+    cdef double both[2]
+    both[0], both[1] = otherwise, chosen
+    return both[condition]
+
+
 cdef inline double finite(double value) noexcept nogil:
     return clip(value, -10 / TINY, 10 / TINY)
 
