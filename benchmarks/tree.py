@@ -1,4 +1,4 @@
-"""The tree beside searches for the nearest neighbour alone."""
+"""The tree as the samples grow, on hard data, and with a tolerance."""
 
 import time
 from collections.abc import Iterator
@@ -8,14 +8,12 @@ from functools import partial
 import numpy as np
 from pykdtree.kdtree import KDTree
 from scipy.spatial import cKDTree
-from scipy.stats import gmean
 
 from benchmarks import peers
 from benchmarks.measure import Table, duration, race, require_agreement
-from benchmarks.workloads import LOOSENESS, Workload, hard, standard
+from benchmarks.workloads import Workload, hard, standard
 from nsmfast import NSM
 
-ROWS = [(10**3, 4), (10**4, 4), (10**5, 2), (10**5, 4), (10**6, 3), (10**5, 8)]
 QUERIES = 20_000
 
 
@@ -24,34 +22,6 @@ def _model(work: Workload, method: str = "auto") -> NSM:
     model = NSM(work.X, work.y, work.lipschitz, method=method, check=False)
     require_agreement(model.evaluate(work.Q), peers.tuned_numpy(replace(work, Q=work.Q[:20])))
     return model
-
-
-def queries() -> Table:
-    """Time all three answers against pykdtree's one."""
-    loosenesses = (1, LOOSENESS, 10)
-    table = Table(
-        "All three answers: our time ÷ pykdtree's for the nearest neighbour alone",
-        ["N, d", "a query, L = 1.41·L*", "L = L*", "L = 1.41·L*", "L = 10·L*", "over numpy"],
-    )
-    ratios = []
-    for samples, inputs in ROWS:
-        work = standard(samples, inputs, QUERIES)
-        model, peer = _model(work, "tree"), KDTree(work.X)
-        np.testing.assert_array_equal(model.evaluate(work.Q).nearest_index, peer.query(work.Q)[1])
-        few = replace(work, Q=work.Q[: 10**7 // samples])
-        models = [model.replace(lipschitz=factor * inputs**0.5) for factor in loosenesses]
-        *ours, theirs, numpy = race(
-            *(partial(each.evaluate, work.Q, threads=1) for each in models),
-            partial(peer.query, work.Q),
-            partial(peers.tuned_numpy, few),
-        )
-        ratios.append(np.divide(ours, theirs))
-        case, each = f"{samples:,}, {inputs}", ours[1] / QUERIES
-        table.speedups[f"N, d = {case}: pykdtree"] = theirs / ours[1]
-        over_numpy = table.speedup(f"N, d = {case}: numpy", numpy / len(few.Q), each)
-        table.add(case, duration(each), *(f"{ratio:.2f}" for ratio in ratios[-1]), over_numpy)
-    table.add("geometric mean", "", *(f"{ratio:.2f}" for ratio in gmean(ratios)), "")
-    return table
 
 
 def growth() -> Table:
@@ -124,7 +94,6 @@ def tolerances() -> Table:
 
 def tables() -> Iterator[Table]:
     """Run this suite."""
-    yield queries()
     yield growth()
     yield hard_data()
     yield tolerances()

@@ -143,7 +143,8 @@ cdef class SoftEvaluator(Evaluator):
             band.ceiling = soft_clip(band.ceiling, rule.low, rule.high, unit).value + limited.error
         else:
             band.floor, band.ceiling = rule.low, rule.high
-        numbers(answers, FLOOR)[output], numbers(answers, CEILING)[output] = band.floor, band.ceiling
+        numbers(answers, FLOOR)[output] = band.floor
+        numbers(answers, CEILING)[output] = band.ceiling
 
     cdef double envelope(self, const SoftSum* soft, Py_ssize_t output) noexcept nogil:
         """A soft minimum of the bounds' cones, raised so that it encloses as floats do too."""

@@ -147,6 +147,7 @@ cdef struct Packet:
     float sizes[PACKET]  # of the points, about the first
     float* lines  # of PACKET, for each coordinate
     float* leaf  # a line of PADDED_LEAF for each coordinate, then for each channel
+    float* node  # for each channel, two more lines of PACKET than there are coordinates
     Standing* standings
     Py_ssize_t homes[PACKET]  # the leaves that it began with
     Py_ssize_t home_count, first_slot

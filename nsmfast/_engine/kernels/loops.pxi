@@ -1,7 +1,7 @@
 # The whole of a kernel module.
 
 from cpython.pycapsule cimport PyCapsule_New
-from libc.float cimport DBL_EPSILON, DBL_MAX, FLT_EPSILON
+from libc.float cimport DBL_EPSILON, DBL_MAX, FLT_EPSILON, FLT_MIN
 from libc.math cimport INFINITY, M_LN2, M_SQRT2, NAN, fabs, pow
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 
@@ -19,6 +19,8 @@ include "node.pxi"
 include "descend.pxi"
 include "sieve.pxi"
 include "scan.pxi"
+include "packet_leaf.pxi"
+include "packet_tree.pxi"
 include "packet.pxi"
 
 cdef Kernels table = Kernels(scan, descend, run_packet, 0.4 + 0.6 * PARTS)

@@ -9,7 +9,13 @@
 #include <intrin.h>
 #define NSM_INLINE static __forceinline
 NSM_INLINE int lowest_bit(uint64_t bits) { unsigned long at; _BitScanForward64(&at, bits); return (int)at; }
+#ifdef _M_ARM64
+#define prefetch(address) __prefetch(address)
 #else
+#define prefetch(address) _mm_prefetch((const char *)(address), _MM_HINT_T0)
+#endif
+#else
+#define prefetch(address) __builtin_prefetch(address)
 #define NSM_INLINE static inline __attribute__((always_inline))
 NSM_INLINE int lowest_bit(uint64_t bits) { return __builtin_ctzll(bits); }
 #endif

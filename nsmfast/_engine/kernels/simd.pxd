@@ -49,6 +49,7 @@ cdef extern from "simd.h" nogil:
     floats f_fma(floats a, floats b, floats c)
     uint32_t f_at_most(floats a, floats b)
 
+    void prefetch(const double* address)
     int lowest_bit(uint64_t bits)
     int pop_lowest(uint64_t* bits)  # and clears it
     double from_bits(uint64_t bits)

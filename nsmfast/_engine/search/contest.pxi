@@ -1,5 +1,5 @@
-# A batch that seeks winners. Its queries go in packets for as long as that is quicker; what a packet
-# leaves undecided goes to an ordinary search.
+# A batch that seeks winners. Its queries go in packets for as long as that is quicker; what a
+# packet leaves undecided goes to an ordinary search.
 
 cdef enum:
     PACKETS_PER_TASK = 12
@@ -79,7 +79,8 @@ cdef class Contest(Batch):
             return Batch.search(self, points, shares, threads, on_progress)
         self.take(points, self.plan.samples.size > FEW_LEAVES * LEAF, threads)
         self.tile, self.shares = tile_size(&self.plan, count, 1), 1
-        self.per_task = PACKET * min(<Py_ssize_t>PACKETS_PER_TASK, groups_of(PACKET * threads, count))
+        self.per_task = PACKET * groups_of(PACKET * threads, count)
+        self.per_task = min(self.per_task, <Py_ssize_t>PACKETS_PER_TASK * PACKET)
         if self.tile < min(count, <Py_ssize_t>TILE):  # searches are slow, and Ctrl-C must be heard
             self.per_task = PACKET
         self.searches_size = scratch_size(&self.plan, self.tile, self.tile)
@@ -93,13 +94,15 @@ cdef class Contest(Batch):
         cdef Py_ssize_t goals = self.plan.goal_count, inputs = self.plan.samples.metric.inputs
         cdef size_t lines = goals * sizeof(Standing)
         cdef size_t leaf = lines + inputs * PACKET * sizeof(float)
-        cdef size_t winners = leaf + (inputs + goals // 2) * PADDED_LEAF * sizeof(float)
+        cdef size_t node = leaf + (inputs + goals // 2) * PADDED_LEAF * sizeof(float)
+        cdef size_t winners = node + goals // 2 * (inputs + 2) * PACKET * sizeof(float)
         cdef size_t samples = winners + PACKET * goals * sizeof(Winner)
         cdef size_t channels = samples + PACKET * goals * sizeof(double*)
         cdef size_t end = channels + goals // 2 * sizeof(Channel)
         if packet:
             packet.standings, packet.lines = <Standing*>room, <float*>(room + lines)
             packet.leaf, packet.winners = <float*>(room + leaf), <Winner*>(room + winners)
+            packet.node = <float*>(room + node)
             packet.samples = <const double**>(room + samples)
             packet.channels, packet.room = <Channel*>(room + channels), room + end
         return end + self.plan.state_size
@@ -164,7 +167,8 @@ cdef class Contest(Batch):
             )
             for q in range(min(count, <Py_ssize_t>PACKET)):
                 if decided >> q & 1:
-                    found.winners, found.samples = packet.winners + q * goals, packet.samples + q * goals
+                    found.winners = packet.winners + q * goals
+                    found.samples = packet.samples + q * goals
                     found.query, found.point = rows[q], packet.points[q]
                     found.x = &self.queries[rows[q], 0]
                     self.deliver(&found, 0)

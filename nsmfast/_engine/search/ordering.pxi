@@ -44,14 +44,15 @@ cdef class Sorter(Job):
         free(self.starts)
 
     cdef int sort(
-        self, const Samples* samples, const double* points, Py_ssize_t count, int threads, int* order
+        self, const Samples* samples, const double* points, Py_ssize_t count, int threads,
+        int* order,
     ) except -1:
         cdef int bits = min(int(count).bit_length() - 1, <int>MOST_CELL_BITS)
         cdef Py_ssize_t q, cell
         self.points, self.count, self.inputs = points, count, samples.metric.inputs
         self.axis_count = min(self.inputs, <Py_ssize_t>MOST_AXES)
         self.cells = <uint16_t*>allocate(count * sizeof(uint16_t))
-        self.tables = <uint16_t*>allocate(((2 << MOST_AXIS_BITS) + 2 * MOST_AXES) * sizeof(uint16_t))
+        self.tables = <uint16_t*>allocate((2 << MOST_AXIS_BITS) * sizeof(uint16_t))
         self.starts = <int*>allocate(((1 << bits) + 1) * sizeof(int))
         bits = self.cut(samples, bits)
         self.execute(groups_of(CELLS_PER_TASK, count), 0, threads, None)
