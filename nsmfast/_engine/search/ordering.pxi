@@ -3,7 +3,7 @@
 cdef enum:
     MOST_CELL_BITS = 16
     MOST_AXIS_BITS = 12
-    MOST_AXES = 16
+    MOST_SORTED_AXES = 16
     CELLS_PER_TASK = 4096
     PROBED_QUERIES = 256  # enough to find where the queries lie
 
@@ -33,7 +33,7 @@ cdef class Sorter(Job):
 
     cdef const double* points
     cdef Py_ssize_t count, inputs, axis_count
-    cdef Axis axes[MOST_AXES]
+    cdef Axis axes[MOST_SORTED_AXES]
     cdef uint16_t* cells
     cdef uint16_t* tables
     cdef int* starts
@@ -50,7 +50,7 @@ cdef class Sorter(Job):
         cdef int bits = min(int(count).bit_length() - 1, <int>MOST_CELL_BITS)
         cdef Py_ssize_t q, cell
         self.points, self.count, self.inputs = points, count, samples.metric.inputs
-        self.axis_count = min(self.inputs, <Py_ssize_t>MOST_AXES)
+        self.axis_count = min(self.inputs, <Py_ssize_t>MOST_SORTED_AXES)
         self.cells = <uint16_t*>allocate(count * sizeof(uint16_t))
         self.tables = <uint16_t*>allocate((2 << MOST_AXIS_BITS) * sizeof(uint16_t))
         self.starts = <int*>allocate(((1 << bits) + 1) * sizeof(int))
@@ -71,7 +71,7 @@ cdef class Sorter(Job):
 
     cdef int cut(self, const Samples* samples, int bits) noexcept:
         """Share at most this many bits among the axes. Returns how many were used."""
-        cdef double sides[MOST_AXES]
+        cdef double sides[MOST_SORTED_AXES]
         cdef int owners[MOST_CELL_BITS]
         cdef double low, high, least, greatest
         cdef uint16_t* table = self.tables
