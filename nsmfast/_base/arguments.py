@@ -17,6 +17,8 @@ from nsmfast._base.tables import match_columns, read_table
 
 def as_numbers(name: str, value: Any, low: float, high: float) -> Any:
     """Return a float, or a read-only array, from low to high."""
+    if type(value) in (float, int) and low <= value <= min(high, LARGEST):
+        return float(value)
     array = frozen(as_real(name, value))
     if not all(low <= number <= high for number in array.ravel().tolist()):
         raise ValueError(f"{name} must be between {low:g} and {high:g}, not {value}")

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from nsmfast._base.names import Names, plain_name, plain_names, repeated_names
 
 Index = Any  # a pandas.Index of row labels, or None where the rows have none
+_NUMBERS, _ARRAYS = frozenset([float, int, np.float64, type(None)]), (np.ndarray, np.void)
 _UNLABELLED = (np.ndarray, np.generic, list, tuple, range, str, numbers.Number, type(None))
 
 
@@ -40,9 +41,11 @@ def _is(data: object, library: str, kind: str) -> bool:
 
 def unpack(name: str, data: Any) -> Frame | Series | None:
     """Return labelled data as a `Frame` or a `Series`, or None for anything else."""
-    if isinstance(data, np.ndarray | np.void) and (fields := data.dtype.names):
+    if type(data) in _NUMBERS:
+        return None
+    if isinstance(data, _ARRAYS) and (fields := data.dtype.names):
         return Frame(fields, [data[field] for field in fields])
-    if isinstance(data, list | tuple) and data and is_named_row(data[0]):
+    if isinstance(data, (list, tuple)) and data and is_named_row(data[0]):
         return _from_rows(name, data)
     if isinstance(data, _UNLABELLED):
         return None
