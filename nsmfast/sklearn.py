@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from nsmfast._base.arrays import is_in_range
 from nsmfast._base.extras import optional
+from nsmfast._base.plain_frames import plain_values
 from nsmfast._base.tables import is_labelled, read_new_table
 from nsmfast.fitting import fit
 
@@ -85,8 +87,24 @@ drop_suspects, progress
         return self
 
     def _queries(self, X: ArrayLike) -> Any:
+        if hasattr(self, "model_") and (values := self._as_fitted(X)) is not None:
+            return values
         check_is_fitted(self)
         return _with_names(X, validate_data(self, X, reset=False))
+
+    def _as_fitted(self, X: Any) -> Any:
+        """Return the values of a clean table in the form of the fit, which need no slow checks."""
+        names = self.model_.input_names
+        if names is None:
+            values = X if type(X) is np.ndarray and X.dtype.kind in "iuf" else None
+        elif hasattr(self, "feature_names_in_"):
+            values = plain_values(X, names)
+        else:
+            return None
+        if values is None or values.shape[1:] != (self.n_features_in_,) or len(values) == 0:
+            return None
+        in_order = names is None or tuple(X.columns) == names
+        return values if in_order and is_in_range(values) else None
 
     def predict(self, X: ArrayLike, return_bounds: bool = False) -> Any:
         """Return the prediction; with ``return_bounds``, also the floor and the ceiling.

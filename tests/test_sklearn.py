@@ -39,3 +39,14 @@ def test_fold_labels_in_a_cross_validation(random):
     assert scores.min() > 0.99
     with pytest.raises(ValueError, match="params="):
         cross_val_score(NSMRegressor(folds=labels), X, X[:, 0], cv=2, error_score="raise")
+
+
+def test_queries_unlike_the_fit_still_meet_the_checks(random):
+    X = pd.DataFrame(random.random((40, 2)), columns=["a", "b"])
+    named, unnamed = (NSMRegressor().fit(each, X.a) for each in (X, X.to_numpy()))
+    np.testing.assert_array_equal(named.predict(X), unnamed.predict(X.to_numpy().tolist()))
+    with pytest.raises(ValueError, match="same order"):
+        named.predict(X[["b", "a"]])
+    for regressor, Q in ((named, X.to_numpy()), (unnamed, X)):
+        with pytest.warns(UserWarning, match="feature names"):
+            regressor.predict(Q)

@@ -88,6 +88,8 @@ def as_real(
 
     With `gaps`, a missing value of any kind becomes NaN.
     """
+    if type(values) is np.ndarray and values.dtype.kind in "biuf":
+        return values
     if hasattr(values, "toarray"):
         raise TypeError(f"{name} is a sparse matrix; pass {name}.toarray()")
     if isinstance(values, np.ndarray) and hasattr(values, "mask") and np.any(values.mask):
@@ -118,7 +120,12 @@ def as_real(
 def is_in_range(array: NDArray[Any], largest: float = LARGEST) -> bool:
     """Whether all values are finite, and small enough to compute with."""
     if array.size <= FEW_VALUES:
-        return all(-largest <= value <= largest for value in array.ravel().tolist())
+        # The sum is NaN if any value is.
+        return sum(map(abs, array.ravel().tolist())) <= largest or _are_within(array, largest)
+    return _are_within(array, largest)
+
+
+def _are_within(array: NDArray[Any], largest: float) -> bool:
     return -largest <= float(array.min()) and float(array.max()) <= largest
 
 
@@ -141,7 +148,7 @@ def check_range(
 def frozen(array: ArrayLike) -> Floats:
     """Return a read-only, C-ordered float64 copy."""
     copy = np.array(array, dtype=np.float64, order="C")
-    copy.flags.writeable = False
+    copy.setflags(write=False)
     return copy
 
 
@@ -153,7 +160,8 @@ def require_room(shape: tuple[int, ...]) -> None:
 def as_finite(name: str, values: Any, names: Names | None = None) -> Floats:
     """Return a checked, read-only float64 copy."""
     array = as_real(name, values, names)
-    require_room(array.shape)
+    if array.size > FEW_VALUES:
+        require_room(array.shape)
     check_range(name, array, names)
     return frozen(array)
 

@@ -12,7 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nsmfast._base.names import Names, plain_name, plain_names, repeated_names
+from nsmfast._base.plain_frames import plain_values
 
+SHORT_TABLE = 1000  # rows; up to here, copying columns that nobody wants is quicker than narwhals
 Index = Any  # a pandas.Index of row labels, or None where the rows have none
 _NUMBERS, _ARRAYS = frozenset([float, int, np.float64, type(None)]), (np.ndarray, np.void)
 _UNLABELLED = (np.ndarray, np.generic, list, tuple, range, str, numbers.Number, type(None))
@@ -41,7 +43,7 @@ def _is(data: object, library: str, kind: str) -> bool:
 
 def unpack(name: str, data: Any) -> Frame | Series | None:
     """Return labelled data as a `Frame` or a `Series`, or None for anything else."""
-    if type(data) in _NUMBERS:
+    if type(data) in _NUMBERS or (type(data) is np.ndarray and data.dtype.names is None):
         return None
     if isinstance(data, _ARRAYS) and (fields := data.dtype.names):
         return Frame(fields, [data[field] for field in fields])
@@ -49,6 +51,8 @@ def unpack(name: str, data: Any) -> Frame | Series | None:
         return _from_rows(name, data)
     if isinstance(data, _UNLABELLED):
         return None
+    if (values := plain_values(data, None, SHORT_TABLE)) is not None:
+        return _from_plain(data, values)
     if _is(data, "xarray", "DataArray"):
         return _from_data_array(data)
     if _is(data, "xarray", "Dataset"):
@@ -78,6 +82,17 @@ def _from_rows(name: str, rows: Sequence[Any]) -> Frame:
     return Frame(plain_names(keys), [[row.get(key) for row in rows] for key in keys])
 
 
+def _from_plain(data: Any, values: NDArray[Any]) -> Frame | Series:
+    row_labels = getattr(data, "index", None)
+    if values.ndim == 1:
+        return Series(_series_name(data), values, row_labels)
+    return Frame(plain_names(data.columns), list(values.T), row_labels)
+
+
+def _series_name(series: Any) -> Hashable:
+    return None if series.name == "" else plain_name(series.name)
+
+
 def _from_narwhals(name: str, data: Any) -> Frame | Series | None:
     import narwhals
 
@@ -91,8 +106,7 @@ def _from_narwhals(name: str, data: Any) -> Frame | Series | None:
         columns = list(wrapped.iter_columns())
         return Frame(plain_names(wrapped.columns), columns, narwhals.maybe_get_index(wrapped))
     if isinstance(wrapped, narwhals.Series):
-        own_name = None if wrapped.name == "" else plain_name(wrapped.name)
-        return Series(own_name, wrapped.to_numpy(), narwhals.maybe_get_index(wrapped))
+        return Series(_series_name(wrapped), wrapped.to_numpy(), narwhals.maybe_get_index(wrapped))
     return None
 
 

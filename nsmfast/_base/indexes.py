@@ -30,7 +30,7 @@ def check_same_order(first_name: str, first: Index, second_name: str, second: In
 def gaps_in(name: str, index: Index, steps: int) -> NDArray[np.bool_]:
     """Return, for each step of a record, whether it does not follow on from the one before."""
     gaps = np.zeros(steps, bool)
-    if index is None or steps < 2:
+    if index is None or steps < 2 or _is_regular(index):
         return gaps
     for level in range(index.nlevels - 1):  # the outer levels tell records apart
         gaps[1:] |= np.diff(index.codes[level]) != 0
@@ -39,10 +39,16 @@ def gaps_in(name: str, index: Index, steps: int) -> NDArray[np.bool_]:
         return gaps
     advances = np.where(gaps[1:], np.nan, np.diff(times))
     _check_forwards(name, advances)
-    on_a_calendar = index.dtype.kind == "M" and getattr(index, "freq", None) is not None
-    if not on_a_calendar:  # one of working days skips weekends, and misses nothing
-        gaps[1:] |= _interruptions(advances)
+    gaps[1:] |= _interruptions(advances)
     return gaps
+
+
+def _is_regular(index: Index) -> bool:
+    """Whether the labels advance by a rule, even one that skips weekends."""
+    has_rule = isinstance(index, sys.modules["pandas"].RangeIndex) or (
+        index.dtype.kind == "M" and getattr(index, "freq", None) is not None
+    )
+    return has_rule and index.is_monotonic_increasing
 
 
 def _as_times(index: Index) -> Floats | None:

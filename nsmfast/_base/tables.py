@@ -4,13 +4,13 @@ docs/data.md states the rule. Where the model and the data both have names, colu
 name; otherwise by position. Rows always go by position.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nsmfast._base.arrays import (
-    LARGEST,
     Floats,
     as_finite,
     as_real,
@@ -62,14 +62,6 @@ def read_table(name: str, data: Any, names: Names | None = None, *, gaps: bool =
     return _from_labelled(name, labelled, names, gaps)
 
 
-def read_quickly(name: str, data: Any, names: Names | None, largest: float = LARGEST) -> Table:
-    """Read data whose row labels do not matter. Faulty ones take the long way, for its messages."""
-    values = plain_values(data, names)
-    if values is not None and is_in_range(values, largest):
-        return Table(values, names)
-    return read_table(name, data, names)
-
-
 def read_new_table(name: str, data: Any, *, gaps: bool = False) -> Table:
     """Read data whose names a new model will take."""
     labelled = unpack(name, data)
@@ -90,7 +82,7 @@ def _from_labelled(name: str, labelled: Frame | Series, names: Names | None, gap
     chosen = range(len(labelled.names)) if names is None else positions(name, labelled.names, names)
     columns = [
         as_real(
-            name, np.expand_dims(as_array(labelled.columns[j]), -1), (labelled.names[j],), gaps=gaps
+            name, _with_last_axis(as_array(labelled.columns[j])), (labelled.names[j],), gaps=gaps
         )
         for j in chosen
     ]
@@ -100,6 +92,10 @@ def _from_labelled(name: str, labelled: Frame | Series, names: Names | None, gap
         raise ValueError(f"the columns of {name} must have one shape, but have {sorted(shapes)}")
     values = np.concatenate(columns, axis=-1)
     return Table(values, names or labelled.names, labelled.row_labels, is_row=values.ndim == 1)
+
+
+def _with_last_axis(column: Any) -> NDArray[Any]:
+    return np.asanyarray(column)[..., np.newaxis]
 
 
 def _is_row(series: Series, names: Names) -> bool:
@@ -215,7 +211,11 @@ def as_queries(
     Q: Any, inputs: int, names: Names | None, largest: float
 ) -> tuple[NDArray[Any], tuple[int, ...]]:
     """Return the queries as (M, d), not yet converted, and the shape of the batch."""
-    table = read_quickly("Q", Q, names, largest)
+    plain = plain_values(Q, names)
+    if plain is not None and is_in_range(plain, largest):
+        table = Table(plain, names)
+    else:  # a message needs the columns' own names
+        table = read_table("Q", Q, names)
     array = table.values
     if not table.is_row and ((inputs == 1 and array.ndim < 2) or array.shape == (0,)):
         shape = array.shape
@@ -249,7 +249,7 @@ def as_more_samples(
     count = points.size // inputs
     if count > 1:
         check_same_order("X", of_inputs.row_labels, "y", of_labels.row_labels)
-    if not (_holds(points, count, inputs) and _holds(labels, count, int(np.prod(output_shape)))):
+    if not (_holds(points, count, inputs) and _holds(labels, count, math.prod(output_shape))):
         raise ValueError(
             f"the model needs X of shape (n, {inputs}) and y of shape "
             f"(n,{''.join(f' {k}' for k in output_shape)}), or one sample, "

@@ -11,6 +11,8 @@ from nsmfast._engine._core import (
     NEIGHBOUR_TIME,
     PREDICTION_ONLY,
     WITH_BOUNDS,
+    largest_sizes,
+    read_row,
 )
 from nsmfast._engine.finish import Finish, Rule, Winners
 from nsmfast._engine.index import Index, Trees
@@ -38,7 +40,9 @@ __all__ = [
     "Space",
     "Trees",
     "Winners",
+    "largest_sizes",
     "length_gradients",
+    "read_row",
     "show_config",
     "threads_for",
 ]

@@ -43,7 +43,5 @@ class Index:
 
     def __init__(self, space: Space, segments: Sequence[Trees]) -> None:
         self.space, self.segments = space, segments
-        self.by_metric = tuple(
-            _core.Index(tuple(trees.by_metric[metric] for trees in segments))
-            for metric in range(space.metrics)
-        )
+        of_each_metric = zip(*[trees.by_metric for trees in segments], strict=True)
+        self.by_metric = tuple(map(_core.Index, of_each_metric))

@@ -8,7 +8,6 @@ from numpy.typing import ArrayLike
 
 from nsmfast._base.arrays import Floats
 from nsmfast._base.names import Names
-from nsmfast._base.tables import as_more_samples
 from nsmfast._model.adapting import adapted
 from nsmfast._model.affine import Affine
 from nsmfast._model.neighbours import mean_of_nearest, nearest_samples
@@ -301,9 +300,7 @@ class NSM(Queryable):
             If the new samples contradict the constants, or with ``adapt`` and no noise, every L.
         """
         old, settings = self._parts.samples, self._parts.settings
-        X, y = as_more_samples(
-            X, y, old.geometry.inputs, old.output_shape, old.input_names, old.output_names
-        )
+        X, y = old.read_more(X, y)
         if len(X) == 0:
             return self
         settings.require_in_domain(X, old)

@@ -2,17 +2,17 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any, Self
 
 import numpy as np
 
 from nsmfast._base.arguments import as_numbers, for_each_output
-from nsmfast._base.arrays import Floats, check_range, frozen
+from nsmfast._base.arrays import LARGEST, Floats, check_range, frozen
 from nsmfast._base.names import Names
 from nsmfast._base.progress import Progress
-from nsmfast._base.tables import match_columns, read_samples
-from nsmfast._engine import Index, Trees
+from nsmfast._base.tables import as_more_samples, match_columns, read_samples
+from nsmfast._engine import Index, Trees, largest_sizes, read_row
 from nsmfast._model.geometry import Geometry
 
 # An added segment is merged into the one before until that is this much larger. So a query meets
@@ -35,13 +35,13 @@ class Segment:
         cls, geometry: Geometry, X: Floats, y: Floats, first_row: int, progress: bool | None
     ) -> Self:
         """Build the trees."""
-        check_range("X", X, largest=geometry.largest)
+        if geometry.largest < LARGEST:  # the reader has checked for that much
+            check_range("X", X, largest=geometry.largest)
         labels = y.reshape(len(y), -1)
-        sizes = np.zeros((2, geometry.outputs))
-        sizes[0] = np.abs(labels).max(axis=0)
-        if geometry.has_baseline:
-            baselines = geometry.baselines(X)
-            labels, sizes[1] = labels - baselines, np.abs(baselines).max(axis=0)
+        baselines = geometry.baselines(X) if geometry.has_baseline else None
+        sizes = largest_sizes(labels, baselines)
+        if baselines is not None:
+            labels = labels - baselines
         with Progress("indexing", progress) as on_progress:
             return cls(X, y, first_row, Trees(geometry, X, labels, first_row, on_progress), sizes)
 
@@ -98,7 +98,7 @@ class Samples:
     @cached_property
     def sizes(self) -> Floats:
         """The largest absolute label, and the largest absolute baseline, (2, k)."""
-        return np.maximum.reduce([segment.sizes for segment in self.segments])
+        return reduce(np.maximum, [segment.sizes for segment in self.segments])
 
     @cached_property
     def magnitudes(self) -> Floats:
@@ -139,6 +139,15 @@ class Samples:
         X, y = frozen(self.X[rows]), frozen(self.y[rows])
         return replace(self, segments=(Segment.pack(self.geometry, X, y, 0, False),))
 
+    def read_more(self, X: Any, y: Any) -> tuple[Floats, Floats]:
+        """Return checked copies of further samples, shaped as these."""
+        inputs, shape = self.geometry.inputs, self.output_shape
+        point = read_row(X, self.input_names, inputs, LARGEST)
+        label = read_row(y, self.output_names, self.geometry.outputs, LARGEST)
+        if point is None or label is None:
+            return as_more_samples(X, y, inputs, shape, self.input_names, self.output_names)
+        return point, label if shape else label[0]
+
     def extended(self, added: Segment, progress: bool | None) -> Self:
         """Return these samples and a segment that follows them."""
         kept, merged, size = list(self.segments), [added], len(added.X)
@@ -153,5 +162,5 @@ class Samples:
 
 def _joined(arrays: list[Floats]) -> Floats:
     whole = np.concatenate(arrays) if len(arrays) > 1 else arrays[0]
-    whole.flags.writeable = False
+    whole.setflags(write=False)
     return whole

@@ -104,7 +104,7 @@ def merge_shards(shards: Iterable[ShardResult]) -> Result:
 
 def _joined(whole: ShardResult, shard: ShardResult, number: int) -> ShardResult:
     for name, value in whole.shared.items():
-        if not np.array_equal(value, shard.shared[name]):
+        if value is not shard.shared[name] and not np.array_equal(value, shard.shared[name]):
             raise ValueError(f"shards 0 and {number} differ in their {name}{ADVICE.get(name, '')}")
     return replace(
         whole,

@@ -1,13 +1,14 @@
 """Which past values make a row of a dynamic model, and what they are called."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from nsmfast._base.arguments import as_count
-from nsmfast._base.arrays import Floats, Mask
+from nsmfast._base.arrays import Floats, Mask, is_in_range
 from nsmfast._base.names import Names, are_numbered, check_names
 from nsmfast._model import NSM
 from nsmfast.dynamics._records import Record, Signals
@@ -91,18 +92,24 @@ class Lags:
             inputs=Signals(inputs, state["input_names"]),
         )
 
-    @property
+    @cached_property
     def depth(self) -> int:
         """The steps that pass before the first row is complete."""
         return max(self.output_lags + self.input_lags)
 
-    @property
+    @cached_property
     def taps(self) -> NDArray[np.int64]:
         """The lag and the series' column of each entry of a row."""
         columns = range(self.outputs.width + self.inputs.width)
         of_outputs = [(lag, j) for lag in self.output_lags for j in columns[: self.outputs.width]]
         of_inputs = [(lag, j) for lag in self.input_lags for j in columns[self.outputs.width :]]
         return np.array(of_outputs + of_inputs, np.int64)
+
+    @cached_property
+    def _offsets(self) -> NDArray[np.int64]:
+        """Where each entry of a row lies in the flattened series, from the start of its step."""
+        lags, columns = self.taps.T
+        return columns - lags * (self.outputs.width + self.inputs.width)
 
     def row_names(self) -> Names:
         """Return a name for each entry of a row."""
@@ -115,14 +122,18 @@ class Lags:
 
     def rows(self, series: Floats) -> Floats:
         """Return a row for each step from `depth` on."""
-        lags, columns = self.taps.T
-        return series[np.arange(self.depth, len(series))[:, np.newaxis] - lags, columns]
+        width = series.shape[1]
+        starts = np.arange(self.depth * width, series.size, width)
+        return series.take(starts[:, np.newaxis] + self._offsets)
 
     def known_rows(self, record: Record) -> tuple[Floats, Mask]:
         """Return the rows that lack no value and span no gap, and which steps have one."""
-        rows, gaps_so_far = self.rows(record.series), np.cumsum(record.gaps)
+        rows, known = self.rows(record.series), np.zeros(len(record.series), bool)
+        if not np.count_nonzero(record.gaps) and is_in_range(rows):
+            known[self.depth :] = True
+            return rows, known
+        gaps_so_far = np.cumsum(record.gaps)
         unbroken = gaps_so_far[self.depth :] == gaps_so_far[: len(rows)]
-        known = np.zeros(len(record.series), bool)
         known[self.depth :] = unbroken & ~np.isnan(rows).any(axis=1)
         return rows[known[self.depth :]], known
 

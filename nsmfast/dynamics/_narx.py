@@ -1,7 +1,7 @@
 """Dynamic models: the next output from past outputs and inputs."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import fields
 from typing import Any, Self
 
@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nsmfast._base.arguments import as_count
-from nsmfast._base.arrays import Floats
+from nsmfast._base.arrays import Floats, Mask
 from nsmfast._base.progress import Progress
 from nsmfast._model import NSM, SmoothNSM, Wrapper, parts_of, write_model
 from nsmfast.dynamics._lags import Lags, as_lags
@@ -147,18 +147,16 @@ class NARX(Wrapper):
     def _output_shape(self) -> tuple[int, ...]:
         return parts_of(self._model).samples.output_shape
 
-    def _one_step(self, u: Any, y: Any, ask: Callable[[Floats], Any], count: int) -> list[Any]:
-        """Return the `count` answers that `ask` gives for rows, each aligned with y."""
+    def _one_step(self, u: Any, y: Any, ask: Callable[[Floats], Sequence[Floats]]) -> list[Any]:
+        """Return the answers that `ask` gives for rows, each aligned with y."""
         lags = self._lags
         pairs, listed = split_records(u, y, lags.depth, (lags.inputs.width, lags.outputs.width))
         by_record = []
         for record in _read_records(pairs, listed, lags):
             rows, known = lags.known_rows(record)
-            answers = np.full((count, len(known), *self._output_shape), np.nan)
-            answers[:, known] = ask(rows)
-            by_record.append(answers)
+            by_record.append([_aligned(answers, known) for answers in ask(rows)])
         if not listed:
-            return list(by_record[0])
+            return by_record[0]
         return [list(each) for each in zip(*by_record, strict=True)]
 
     def predict(self, u: Any, y: Any, **options: Any) -> Any:
@@ -176,7 +174,7 @@ class NARX(Wrapper):
         ndarray shaped as ``y``, or a list of them
             NaN until the lags are filled, at the start and after a gap. y(t) itself may be NaN.
         """
-        return self._one_step(u, y, lambda rows: self._model.predict(rows, **options), 1)[0]
+        return self._one_step(u, y, lambda rows: [self._model.predict(rows, **options)])[0]
 
     def bounds(self, u: Any, y: Any, measurement: bool = False, **options: Any) -> tuple[Any, Any]:
         """Bound each y(t), given the measured past.
@@ -194,7 +192,7 @@ class NARX(Wrapper):
             Each as `predict` returns.
         """
         options["measurement"] = measurement
-        floor, ceiling = self._one_step(u, y, lambda rows: self._model.bounds(rows, **options), 2)
+        floor, ceiling = self._one_step(u, y, lambda rows: self._model.bounds(rows, **options))
         return floor, ceiling
 
     def simulate(
@@ -243,7 +241,17 @@ class NARX(Wrapper):
         return f"<NARX: {lags}, {self._model}>"
 
 
+def _aligned(answers: Floats, known: Mask) -> Floats:
+    """Return an answer for every step: NaN where it has no row."""
+    steps = np.empty((len(known), *answers.shape[1:]))
+    steps.fill(np.nan)
+    steps[known] = answers
+    return steps
+
+
 def _read_records(pairs: list[tuple[Any, Any]], listed: bool, lags: Lags) -> list[Record]:
+    if not listed:
+        return [Record.read(*pairs[0], lags.inputs, lags.outputs)]
     records = []
     for number, (u, y) in enumerate(pairs):
         with naming_record(number, listed):

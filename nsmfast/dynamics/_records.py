@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from nsmfast._base.arrays import Floats, Mask, check_range
+from nsmfast._base.arrays import Floats, Mask, check_range, is_in_range
 from nsmfast._base.frames import is_named_row
 from nsmfast._base.indexes import check_same_order, gaps_in
 from nsmfast._base.names import Names
@@ -47,7 +47,8 @@ class Signals(NamedTuple):
         if steps.shape[1:] != (self.width,):
             hint = transposing_hint(values.shape, (self.width,))
             raise ValueError(f"{name} must have shape (T, {self.width}), not {values.shape}{hint}")
-        check_range(name, np.where(np.isnan(values), 0, values), table.last_axis_names)
+        if not is_in_range(values):
+            check_range(name, np.where(np.isnan(values), 0, values), table.last_axis_names)
         return steps
 
 
@@ -77,8 +78,10 @@ class Record:
             hint = transposing_hint(of_u.values.shape, of_y.values.shape)
             raise ValueError(f"u has {count} steps, but y has {len(y_steps)}{hint}")
         check_same_order("u", of_u.row_labels, "y", of_y.row_labels)
-        gaps = gaps_in("u", of_u.row_labels, count) | gaps_in("y", of_y.row_labels, count)
-        return cls(np.hstack([y_steps, u_steps]), gaps)
+        gaps = gaps_in("u", of_u.row_labels, count)
+        if of_y.row_labels is not None and not of_y.row_labels.is_(of_u.row_labels):
+            gaps |= gaps_in("y", of_y.row_labels, count)
+        return cls(np.concatenate([y_steps, u_steps], axis=1), gaps)
 
     def stretches(self, depth: int) -> list[slice]:
         """Return the stretches of more than `depth` steps with no gap and no missing value."""
@@ -172,12 +175,14 @@ def read_start(
             f"fewer than the {len(driving)} of u; pass only the first outputs, y[:{depth}]"
         )
     for name, table, steps in (("u", of_u, driving), ("y_initial", of_y, first)):
-        broken = gaps_in(name, table.row_labels, len(steps)) | np.isnan(steps).any(axis=1)
-        if broken.any():
+        gaps = gaps_in(name, table.row_labels, len(steps))
+        if np.count_nonzero(gaps) or not is_in_range(steps):
+            broken = gaps | np.isnan(steps).any(axis=1)
             raise ValueError(
                 f"{name} has a gap or a missing value at step {broken.argmax()}, which a free run "
                 "cannot cross; fill it, or simulate each side by itself"
             )
-    series = np.hstack([np.empty((len(driving), outputs.width)), driving])
+    series = np.empty((len(driving), outputs.width + inputs.width))
+    series[:, outputs.width :] = driving
     series[: len(first), : outputs.width] = first
     return series, len(first)

@@ -92,6 +92,13 @@ def test_every_form_is_answered_directly_as_the_general_path_would(kind, name, m
                 assert np.isscalar(got) or (got.flags.writeable and got.flags.owndata)
 
 
+def test_cells_that_only_the_general_path_reads():
+    model, point = build("plain"), np.array([1.0, 0, 1])
+    unaligned = np.frombuffer(b"." + point.tobytes(), offset=1)
+    for Q in (unaligned, *map(point.astype, ("?", "e", "g", ">i4", object))):
+        assert model.predict(Q) == model.predict(point)
+
+
 def test_the_mean_of_any_number_of_neighbours_is_numpys():
     model, point = build("plain"), [1.5, 2.5, 3.5]
     for k in range(1, 140):
@@ -173,3 +180,16 @@ def test_nothing_leaks(kind):
         tracemalloc.stop()
     assert after == before
     assert memory_after - memory_before < 4000
+
+
+@pytest.mark.parametrize("kind", ["plain", "one input", "named", "outputs"])
+def test_one_sample_is_added_from_every_form(kind):
+    model = build(kind).replace(check=False)
+    for point, same in forms(model):
+        if np.size(same) != model.X.shape[1]:
+            continue
+        for label in (model.y[0].copy(), model.y[:1].tolist()):
+            grown = model.with_samples(point, label)
+            np.testing.assert_array_equal(grown.X, np.vstack([model.X, np.ravel(same)]))
+            np.testing.assert_array_equal(grown.y, np.r_[model.y, model.y[:1]], strict=True)
+            assert not (grown.X.flags.writeable or grown.y.flags.writeable)

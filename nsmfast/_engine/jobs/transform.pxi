@@ -93,3 +93,20 @@ cdef class Transform:
                 for output in range(outputs):
                     target[row, output] = self.baseline(&points[row, 0], output)
         return values
+
+
+cdef void raise_sizes(const double[:, :] table, double* sizes) noexcept nogil:
+    cdef Py_ssize_t row, column
+    for row in range(table.shape[0]):
+        for column in range(table.shape[1]):
+            sizes[column] = max(sizes[column], fabs(table[row, column]))
+
+
+def largest_sizes(const double[:, :] labels, baselines, /):
+    """The largest absolute label and baseline of each output, (2, k), from tables (N, k)."""
+    sizes = np.zeros((2, labels.shape[1]))
+    cdef double* of_labels = <double*>address_of(sizes)
+    raise_sizes(labels, of_labels)
+    if baselines is not None:
+        raise_sizes(baselines, of_labels + labels.shape[1])
+    return sizes

@@ -6,6 +6,7 @@ cdef extern from "Python.h":
 
 cdef enum:
     NEW_FROM_DESCR = 94  # the place of PyArray_NewFromDescr in the table
+    ALIGNED = 0x100  # among the flags of an array
     MOST_AXES = 3
 
 ctypedef object (*NewArray)(
@@ -17,9 +18,20 @@ cdef struct ScalarObject:  # np.float64 or np.int64
     PyObject head
     int64_t bits
 
+cdef struct TypeOfCell:  # how np.dtype begins
+    PyObject head
+    PyTypeObject* scalar_type
+    char kind, code, byte_order
+
 cdef struct ArrayObject:  # how np.ndarray begins
     PyObject head
     char* data
+    int axes
+    Py_ssize_t* sizes
+    Py_ssize_t* strides
+    PyObject* base
+    TypeOfCell* cell
+    int flags
 
 cdef struct Shape:
     int axes

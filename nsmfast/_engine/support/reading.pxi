@@ -28,7 +28,7 @@ cdef inline int read_number(number, double* value) except -1:
 
 
 cdef inline double read_cell(const char* cell, char code) noexcept:
-    """The value of an aligned cell with a type code of the struct module; NaN for other codes."""
+    """The value of a cell with one of numpy's type codes for numbers; NaN for other codes."""
     if code == b"d":
         return (<const double*>cell)[0]
     if code == b"f":
@@ -56,30 +56,27 @@ cdef inline double read_cell(const char* cell, char code) noexcept:
     return NAN
 
 
-cdef int read_array(array, double* values, Py_ssize_t room, Shape* shape) except -1:
-    """Copy an array of up to two axes, if it fits."""
-    cdef Py_buffer view
+cdef bint read_array(array, double* values, Py_ssize_t room, Shape* shape) noexcept:
+    """Copy an np.ndarray of up to two axes, if it fits and its cells are the machine's own."""
+    cdef const ArrayObject* view = <const ArrayObject*><PyObject*>array
     cdef Py_ssize_t row, column, rows = 1, columns = 1, row_step = 0, column_step = 0
-    try:
-        PyObject_GetBuffer(array, &view, PyBUF_STRIDES | PyBUF_FORMAT)
-    except ValueError:  # dates have no buffer
+    if view.axes > 2 or not view.flags & ALIGNED or view.cell.byte_order not in b"=|":
         return False
     shape[0] = no_axes()
-    if view.ndim == 2:
-        rows, row_step = view.shape[0], view.strides[0]
+    if view.axes == 2:
+        rows, row_step = view.sizes[0], view.strides[0]
         shape[0] = with_axis(shape[0], rows)
-    if view.ndim > 0:
-        columns, column_step = view.shape[view.ndim - 1], view.strides[view.ndim - 1]
+    if view.axes > 0:
+        columns, column_step = view.sizes[view.axes - 1], view.strides[view.axes - 1]
         shape[0] = with_axis(shape[0], columns)
-    cdef bint fits = view.ndim <= 2 and 0 < shape.size <= room
-    # The format of swapped or unaligned cells begins with a mark, which is no type code.
-    for row in range(rows if fits else 0):
+    if not 0 < shape.size <= room:
+        return False
+    for row in range(rows):
         for column in range(columns):
             values[row * columns + column] = read_cell(
-                <char*>view.buf + row * row_step + column * column_step, view.format[0]
+                view.data + row * row_step + column * column_step, view.cell.code
             )
-    PyBuffer_Release(&view)
-    return fits
+    return True
 
 
 cdef int read_numbers(numbers, double* values, Py_ssize_t room, Shape* shape) except -1:
@@ -143,3 +140,13 @@ cdef int read_queries(query, names, double largest, Queries* queries) except -1:
         if not fabs(queries.values[at]) <= largest:
             return False
     return True
+
+
+def read_row(row, names, Py_ssize_t width, double largest, /):
+    """Return a copy of one clean row as (1, width), or None for anything else."""
+    cdef Queries queries
+    queries.inputs, queries.most = width, 1
+    if not read_queries(row, names, largest, &queries):
+        return None
+    cdef Shape shape = with_axis(with_axis(no_axes(), 1), width)
+    return box(queries.values, float64, &shape)

@@ -53,11 +53,12 @@ def _constant(value: bool | int | float | str, real: Real) -> str:
 
 def _literal(value: float, real: Real) -> str:
     """Write a number exactly: in hexadecimal, without its trailing zeros."""
-    return re.sub(r"\.?0*p", "p", value.hex()) + real.suffix
+    digits, mark, exponent = value.hex().partition("p")
+    return f"{digits.rstrip('0').rstrip('.')}{mark}{exponent}{real.suffix}"
 
 
 def _array(title: str, table: Floats, real: Real) -> list[str]:
-    rows = [", ".join(_literal(value, real) for value in row) for row in table.tolist()]
+    rows = [", ".join([_literal(value, real) for value in row]) for row in table.tolist()]
     if title in STRUCTURES:
         rows = ["{" + row + "}" for row in rows]
     opening = f"static const {STRUCTURES.get(title, 'nsm_real')} nsm_{title}[] = {{"
