@@ -1,9 +1,11 @@
 # One point or a few, at the least cost: read, searched one by one and boxed in one call.
 
-# In nanoseconds of searching.
+# In nanoseconds.
+cdef double POINT_TIME = 80  # that each point takes beyond its search
 cdef double GIL_TIME = 2e4  # less is not worth releasing the GIL for
-cdef double BATCH_TIME = 4e4  # more, for several points, repays the setting up of a batch
+cdef double BATCH_TIME = 1.5e4  # more, for several points, repays the setting up of a batch
 cdef double THREAD_TIME = 1e5  # and more, for one point, is worth several threads
+cdef double FEW_POINTS = 12  # never make a batch, unless they are worth several threads
 
 cdef tuple FIELD_KINDS = FIELD_TYPES
 cdef tuple FIELD_NAMES = tuple([intern(name) for name in Result.__dataclass_fields__])
@@ -38,12 +40,15 @@ cdef class PointCalls:
         self, Call* call, query, threads, progress, double time, Py_ssize_t results
     ) except -1:
         """Say whether the call is taken. Each query needs this time and room for these results."""
-        if time > THREAD_TIME or not (progress is None or progress is False):
+        if not (progress is None or progress is False):
             return False
         if not (threads is None or is_count(threads)):
             return False
         call.queries.inputs = self.evaluator.transform.inputs
-        call.queries.most = max(1, <Py_ssize_t>(BATCH_TIME / (1 + time)))
+        time += POINT_TIME
+        call.queries.most = <Py_ssize_t>max(BATCH_TIME / time, min(FEW_POINTS, THREAD_TIME / time))
+        if call.queries.most == 0:
+            return False
         if not read_queries(query, self.names, self.evaluator.largest_query, &call.queries):
             return False
         cdef Py_ssize_t count = call.queries.shape.size
