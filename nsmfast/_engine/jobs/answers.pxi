@@ -18,8 +18,16 @@ cdef class Answering(Contest):
     def fill(self, coordinates, int threads, on_progress):
         self.search(coordinates, 1, threads, on_progress)
 
-    cdef void deliver(self, const Found* found, Py_ssize_t share) noexcept nogil:
-        self.evaluator.finish(found, &self.answers)
+    cdef void deliver(self, const Found* found, Py_ssize_t count, Py_ssize_t share) noexcept nogil:
+        self.evaluator.finish(found, count, &self.answers)
+
+    cdef void fetch(self, const int* rows, Py_ssize_t count) noexcept nogil:
+        """And the places that this packet's answers will go to."""
+        cdef Py_ssize_t q, field, outputs = self.evaluator.finisher.outputs
+        Contest.fetch(self, rows, count)
+        for field in range(0 if self.answers.gradients else min(self.answers.wanted, <int>PLATEAU)):
+            for q in range(min(count, <Py_ssize_t>PACKET)):
+                prefetch(numbers(&self.answers, field) + rows[q] * outputs)
 
 
 cdef class Gathering(Contest):
@@ -32,8 +40,10 @@ cdef class Gathering(Contest):
         self.queries, self.held_out = coordinates, None
         self.search(coordinates, self.found.shape[0], threads, on_progress)
 
-    cdef void deliver(self, const Found* found, Py_ssize_t share) noexcept nogil:
-        memcpy(
-            &self.found[share, found.query, self.metric, 0, 0], found.winners,
-            self.plan.goal_count * sizeof(Winner),
-        )
+    cdef void deliver(self, const Found* found, Py_ssize_t count, Py_ssize_t share) noexcept nogil:
+        cdef Py_ssize_t at
+        for at in range(count):
+            memcpy(
+                &self.found[share, found[at].query, self.metric, 0, 0], found[at].winners,
+                self.plan.goal_count * sizeof(Winner),
+            )

@@ -75,18 +75,25 @@ cdef class Evaluator:
         plan.goal_count = self.finisher.goals_for(wanted)
         return plan
 
-    cdef void finish(self, const Found* found, const Answers* answers) noexcept nogil:
-        cdef const Metric* metric = &self.plans[found.metric].samples.metric
-        cdef Py_ssize_t column, output
-        for column in range(self.finisher.columns):
-            if answers.gradients:
-                differentiate(metric, self.transform, self.finisher, found, column, answers)
-                continue
+    cdef void finish(self, const Found* found, Py_ssize_t count, const Answers* to) noexcept nogil:
+        """Answer some queries under one metric."""
+        cdef Answers answers = to[0]  # copies, which no answer that is written can alias
+        cdef Rule rule
+        cdef Py_ssize_t at, column, output
+        for column in range(self.finisher.columns if count else 0):
             output = found.metric * self.finisher.columns + column
-            self.finisher.finish(
-                found.winners, column, output, self.transform.baseline(found.x, output),
-                self.finisher.in_domain(found.x), answers, found.query,
-            )
+            rule = self.finisher.rules[output]
+            for at in range(count if answers.gradients else 0):
+                differentiate(
+                    &self.plans[found.metric].samples.metric, self.transform, self.finisher,
+                    found + at, column, to,
+                )
+            for at in range(0 if answers.gradients else count):
+                self.finisher.finish(
+                    &rule, found[at].winners, column, self.transform.baseline(found[at].x, output),
+                    self.finisher.in_domain(found[at].x), &answers,
+                    found[at].query * self.finisher.outputs + output,
+                )
 
     cdef void answer(
         self, const double* x, const double* held_out, const Answers* answers, char* scratch
@@ -104,7 +111,7 @@ cdef class Evaluator:
             set_point(&plan, search, self.transform.place(x, metric, room))
             locate(&plan, first_choice(&plan, True), scratch, 1, 0, 1)
             found = found_by(search, x, metric, 0)
-            self.finish(&found, answers)
+            self.finish(&found, 1, answers)
 
     def shares(self, Py_ssize_t queries, int threads):
         """With few queries to scan for, threads share out the samples."""

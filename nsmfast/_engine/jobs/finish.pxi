@@ -135,13 +135,11 @@ cdef class Finisher:
         return band
 
     cdef inline void finish(
-        self, const Winner* winners, Py_ssize_t column, Py_ssize_t output, double baseline,
-        bint in_domain, const Answers* answers, Py_ssize_t query,
+        self, const Rule* rule, const Winner* winners, Py_ssize_t column, double baseline,
+        bint in_domain, const Answers* answers, Py_ssize_t at,
     ) noexcept nogil:
-        cdef const Rule* rule = self.rules + output
         cdef const Winner* pair = winners + 1 + 2 * column
         cdef Band band = self.residual_band(rule, pair, self.needs_bounds(answers.wanted))
-        cdef Py_ssize_t at = query * self.outputs + output
         numbers(answers, PREDICTION)[at] = clip(band.prediction + baseline, rule.low, rule.high)
         if answers.wanted >= UP_TO_CEILING:
             if not in_domain:
@@ -166,7 +164,8 @@ cdef class Finisher:
             for query in range(winners.shape[0]):
                 for output in range(self.outputs):
                     self.finish(
+                        self.rules + output,
                         <const Winner*>&winners[query, output // self.columns, 0, 0],
-                        output % self.columns, output, baselines[query, output], inside[query],
-                        &answers, query,
+                        output % self.columns, baselines[query, output], inside[query], &answers,
+                        query * self.outputs + output,
                     )

@@ -60,7 +60,14 @@ cdef class SoftEvaluator(Evaluator):
             + self.finisher.goal_count * (sizeof(SoftSum) + self.slopes_size * sizeof(double))
         )
 
-    cdef void finish(self, const Found* found, const Answers* answers) noexcept nogil:
+    cdef void finish(self, const Found* found, Py_ssize_t count, const Answers* to) noexcept nogil:
+        cdef Py_ssize_t at
+        if to.wanted == FIELDS:  # the rows, which are the plain model's
+            Evaluator.finish(self, found, count, to)
+        for at in range(count):
+            self.soften(found + at, to)
+
+    cdef void soften(self, const Found* found, const Answers* answers) noexcept nogil:
         cdef Plan plan = self.plan_for(found.metric, answers.wanted)
         cdef char* scratch = <char*>whole_lines(<size_t>found.room)
         cdef Search* search = open_search(&plan, scratch, 1, 0)
@@ -71,8 +78,6 @@ cdef class SoftEvaluator(Evaluator):
         for g in range(1, plan.goal_count):
             self.aim(search, found, g, answers.gradients != NULL)
         locate(&plan, first_choice(&plan, True), scratch, 1, 0, 1)
-        if answers.wanted == FIELDS:  # the rows, which are the plain model's
-            Evaluator.finish(self, found, answers)
         for column in range(self.finisher.columns):
             self.finish_output(search, found, column, answers)
 

@@ -1,12 +1,12 @@
 # A packet: sixteen neighbouring queries go through the tree together, one to a lane, in float32.
 #
 # Each goal keeps its best key, that sample's slot, and its second-best key. Only the best sample is
-# then measured exactly. If its exact key lies under all that the others could have, it has won; if
+# then measured exactly. If its key lies under the others' by more than rounding, it has won; if
 # not, the lane is left to an ordinary search.
 #
 # Coordinates are taken about the first query, labels about a sample near it, and keys are in units
 # of length. With a rounding of (d + 8)·2⁻²³, the key of a sample at distance D from the query q,
-# or a box's bound on it, then comes out too high by less than rounding·(D + 2·|q| + 2·|key|).
+# or a box's bound on it, is then off by less than rounding·(D + 2·|q| + 2·|key|).
 # Distances are shortened to cover the first term, and the last test allows for the others.
 
 cdef float FAR = 1e15  # up to here, squares stay in range
@@ -31,40 +31,67 @@ cdef inline void open_packet(const Metric* metric, Packet* packet) noexcept nogi
     packet.first_slot = packet.home_count = 0
 
 
-cdef inline uint32_t measure_leaders(
-    norm* policy, const Metric* given, const Segment* segments, Packet* packet, Py_ssize_t g
+cdef inline void locate_leaders(
+    const Metric* metric, const Segment* segments, const uint32_t* slots, bint one_segment,
+    const double** samples,
 ) noexcept nogil:
-    """Measure one goal's best samples exactly, and return the lanes in which they have won."""
-    cdef Metric metric = given[0]
-    cdef Goal goal = packet.goals[g]
-    cdef Channel channel = packet.channels[max(g - 1, 0) // 2]
-    cdef const Standing* standing = packet.standings + g
-    cdef const Segment* segment
-    cdef const double* sample
-    cdef Winner winner
-    cdef float keys[PACKET]
-    cdef double base = goal.sign * channel.base
-    cdef Py_ssize_t q, slot, at = g
-    cdef floats limit = f_load(standing.limit), others = f_min(f_load(standing.second), limit)
-    metric.exponent = 1  # constants, for the compiler
-    metric.norm = EUCLIDEAN if norm is Euclidean else MANHATTAN if norm is Manhattan else CHEBYSHEV
+    cdef const Segment* segment = segments
+    cdef uint32_t slot, size = leaf_size(metric)
+    cdef Py_ssize_t q
+    if one_segment:  # this loop vectorises
+        for q in range(PACKET):
+            samples[q] = segments.leaves + <size_t>(slots[q] // LEAF) * size + slots[q] % LEAF
+        return
     for q in range(PACKET):
-        segment, slot = segments, standing.slot[q]
+        segment, slot = segments, slots[q]
         while slot >= segment.leaf_count * LEAF:
             slot, segment = slot - segment.leaf_count * LEAF, segment + 1
-        sample = segment.leaves + <size_t>slot // LEAF * leaf_size(&metric) + <size_t>slot % LEAF
-        winner = measured(&metric, packet.points[q], &goal, sample)
-        packet.winners[at], packet.samples[at] = winner, sample
-        keys[q] = <float>min(
-            (winner.label - base) * channel.factor + winner.distance * packet.scale, <double>FAR
-        )
-        at += packet.goal_count
-    # The doubt is the rounding of the exact keys themselves, which decides among near ties.
-    others = f_sub(
-        f_fma(f_add(f_load(packet.sizes), f_abs(others)), f_all(-2 * packet.rounding), others),
-        f_all(channel.doubt if g else 0),
+        samples[q] = segment.leaves + <size_t>(slot // LEAF) * size + slot % LEAF
+
+
+cdef inline void measure_leaders(
+    norm* policy, Metric metric, Py_ssize_t inputs, const Packet* packet, Py_ssize_t g,
+    const double** samples, double* distances,
+) noexcept nogil:
+    cdef Goal goal = packet.goals[g]
+    cdef Winner* winner = packet.winners + g
+    cdef const double** sample = packet.samples + g
+    cdef Py_ssize_t q, goals = packet.goal_count
+    metric.inputs, metric.exponent = inputs, 1  # constants, for the compiler
+    metric.norm = EUCLIDEAN if norm is Euclidean else MANHATTAN if norm is Manhattan else CHEBYSHEV
+    for q in range(PACKET):
+        winner[0], sample[0] = measured(&metric, packet.points[q], &goal, samples[q]), samples[q]
+        distances[q] = winner.distance
+        winner, sample = winner + goals, sample + goals
+
+
+cdef inline uint32_t decide(
+    norm* policy, const Metric* metric, const Segment* segments, bint one_segment, Packet* packet,
+    Py_ssize_t g,
+) noexcept nogil:
+    """Measure one goal's best samples exactly, and return the lanes in which they have won."""
+    cdef const Standing* standing = packet.standings + g
+    cdef const double* samples[PACKET]
+    cdef double distances[PACKET]
+    cdef floats best, limit, others, terms
+    locate_leaders(metric, segments, standing.slot, one_segment, samples)
+    if metric.inputs == 1:
+        measure_leaders(<Manhattan*>NULL, metric[0], 1, packet, g, samples, distances)
+    elif metric.inputs == 2:
+        measure_leaders(policy, metric[0], 2, packet, g, samples, distances)
+    else:
+        measure_leaders(policy, metric[0], metric.inputs, packet, g, samples, distances)
+    best, limit = f_load(standing.best), f_load(standing.limit)
+    others = f_min(f_load(standing.second), limit)
+    # How far the best key can be too low, and the others too high.
+    terms = f_add(
+        f_add(narrowed(v_load(distances), v_load(distances + LANES), 0, packet.scale), f_abs(best)),
+        f_fma(f_load(packet.sizes), f_all(2), f_abs(others)),
     )
-    return f_at_most(f_load(keys), others) & f_at_most(limit, f_all(FAR / 2))
+    best = f_fma(terms, f_all(2 * packet.rounding), best)
+    if g:  # the rounding of the exact keys themselves decides among near ties
+        best = f_add(best, f_all(packet.channels[(g - 1) // 2].doubt))
+    return f_at_most(best, others) & f_at_most(limit, f_all(FAR))
 
 
 cdef uint32_t run_packet_with(
@@ -95,7 +122,7 @@ cdef uint32_t run_packet_with(
         packet.first_slot += segments[at].leaf_count * LEAF
         packet.home_count = 0
     for at in range(packet.goal_count):
-        decided &= measure_leaders(policy, metric, segments, packet, at)
+        decided &= decide(policy, metric, segments, count == 1, packet, at)
     return decided
 
 

@@ -4,6 +4,7 @@
 cdef enum:
     PACKETS_PER_TASK = 12
     FEWEST_PACKED = 8  # queries
+    CACHED_QUERIES = 15_000
     SPARSEST = 128  # samples for each query, beyond which packets share too little
 
 cdef double SEARCH_TIME = 80  # what an ordinary search costs before its first step
@@ -58,9 +59,16 @@ cdef class Contest(Batch):
     cdef Py_ssize_t metric, per_task
     cdef double scale
     cdef size_t searches_size
+    cdef bint is_scattered  # whether the queries are taken out of order, and too many for the cache
 
-    cdef void deliver(self, const Found* found, Py_ssize_t share) noexcept nogil:
+    cdef void deliver(self, const Found* found, Py_ssize_t count, Py_ssize_t share) noexcept nogil:
         pass
+
+    cdef void fetch(self, const int* rows, Py_ssize_t count) noexcept nogil:
+        """Start the next packet's points on their way from memory."""
+        cdef Py_ssize_t q
+        for q in range(PACKET, min(count, <Py_ssize_t>2 * PACKET)):
+            prefetch(&self.points[rows[q], 0])
 
     cdef void aim(self, Search* search, Py_ssize_t row) noexcept nogil:
         if self.held_out is not None:
@@ -68,7 +76,7 @@ cdef class Contest(Batch):
 
     cdef void harvest(self, Search* search, Py_ssize_t row, Py_ssize_t share) noexcept nogil:
         cdef Found found = found_by(search, &self.queries[row, 0], self.metric, row)
-        self.deliver(&found, share)
+        self.deliver(&found, 1, share)
 
     cdef int search(
         self, const double[:, ::1] points, Py_ssize_t shares, int threads, on_progress
@@ -77,7 +85,9 @@ cdef class Contest(Batch):
         self.scale = packet_scale(&self.plan, count) if shares == 1 else 0
         if self.scale == 0:
             return Batch.search(self, points, shares, threads, on_progress)
-        self.take(points, self.plan.samples.size > FEW_LEAVES * LEAF, threads)
+        cdef bint by_place = self.plan.samples.size > FEW_LEAVES * LEAF
+        self.is_scattered = by_place and count > CACHED_QUERIES
+        self.take(points, by_place, threads)
         self.tile, self.shares = tile_size(&self.plan, count, 1), 1
         self.per_task = PACKET * groups_of(PACKET * threads, count)
         self.per_task = min(self.per_task, <Py_ssize_t>PACKETS_PER_TASK * PACKET)
@@ -143,9 +153,9 @@ cdef class Contest(Batch):
         """Deliver what packets decide. The other rows go to `left`; returns how many."""
         cdef const Samples* samples = self.plan.samples
         cdef const Goal* goal
-        cdef Found found
+        cdef Found found[PACKET]
         cdef uint32_t decided
-        cdef Py_ssize_t q, row, undecided = 0, goals = self.plan.goal_count
+        cdef Py_ssize_t q, row, delivered, undecided = 0, goals = self.plan.goal_count
         cdef double factor
         packet.goals, packet.goal_count, packet.scale = self.plan.goals, goals, self.scale
         packet.effort = Effort(0, 0, 0, 0)
@@ -154,7 +164,6 @@ cdef class Contest(Batch):
             goal = self.plan.goals + 1 + 2 * q
             factor = self.scale / goal.lipschitz
             packet.channels[q] = Channel(goal.column, 0, factor, goal.doubt * factor)
-        found.metric, found.room = self.metric, packet.room
         while count > 0:
             for q in range(PACKET):  # the last query fills any spare lanes
                 row = rows[min(q, count - 1)]
@@ -162,17 +171,22 @@ cdef class Contest(Batch):
                 if packet.holds_out:
                     packet.first_held_out[q] = <float>self.held_out[row, 0]
                     packet.last_held_out[q] = <float>self.held_out[row, 1]
+            if self.is_scattered:
+                self.fetch(rows, count)
             decided = kernels.run_packet(
                 &samples.metric, samples.segments, samples.segment_count, packet
             )
+            delivered = 0
             for q in range(min(count, <Py_ssize_t>PACKET)):
                 if decided >> q & 1:
-                    found.winners = packet.winners + q * goals
-                    found.samples = packet.samples + q * goals
-                    found.query, found.point = rows[q], packet.points[q]
-                    found.x = &self.queries[rows[q], 0]
-                    self.deliver(&found, 0)
+                    found[delivered] = Found(
+                        packet.winners + q * goals, packet.samples + q * goals,
+                        &self.queries[rows[q], 0], packet.points[q], self.metric, rows[q],
+                        packet.room,
+                    )
+                    delivered += 1
                 else:
                     left[undecided], undecided = rows[q], undecided + 1
+            self.deliver(found, delivered, 0)
             rows, count = rows + PACKET, count - PACKET
         return undecided
