@@ -94,7 +94,7 @@ cdef inline void visit_leaf(
     cdef uint32_t leaders
     cdef size_t clear_lead, leader
     if search.soft != NULL:
-        soften_leaf(metric, search, leaf, screen(policy, metric, search, goals, leaf))
+        soften_leaf(policy, metric, search, leaf)
         return
     if norm is General or metric.exponent != 1:
         if not costly_distances(policy, metric, search, leaf, spilled):

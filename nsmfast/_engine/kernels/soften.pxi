@@ -17,7 +17,7 @@ cdef inline void add_exactly(double* sums, vec terms) noexcept nogil:
 
 
 cdef inline void soft_distances(
-    const Metric* metric, const Search* search, const double* leaf, uint32_t wanted, double radius,
+    norm* policy, const Metric* metric, const Search* search, const double* leaf, double radius,
     double* distances,
 ) noexcept nogil:
     cdef Py_ssize_t j, v, lane
@@ -30,6 +30,7 @@ cdef inline void soft_distances(
                 total = v_add(total, v_mul(gap, gap))
             v_store(distances + v * LANES, v_sqrt(total))
         return
+    cdef uint32_t wanted = screen(policy, metric, search, search.goal_count, leaf)
     for lane in range(LEAF):
         distances[lane] = NAN
         if wanted >> lane & 1:
@@ -63,7 +64,7 @@ cdef void add_slopes(
 
 
 cdef void soften_leaf(
-    const Metric* metric, Search* search, const double* leaf, uint32_t wanted
+    norm* policy, const Metric* metric, Search* search, const double* leaf
 ) noexcept nogil:
     cdef double distances[LEAF]
     cdef const Goal* goal
@@ -76,7 +77,7 @@ cdef void soften_leaf(
         goal, soft = search.goals + g, search.soft + g
         labels = leaf + (metric.inputs + goal.column) * LEAF
         if g == 1 or soft.radius != (soft - 1).radius:
-            soft_distances(metric, search, leaf, wanted, soft.radius, distances)
+            soft_distances(policy, metric, search, leaf, soft.radius, distances)
         for v in range(VECTORS):
             # By differences from the winner, in which a loose L cannot swamp the labels.
             nearer = v_sub(v_all(soft.distance), v_load(distances + v * LANES))
