@@ -122,16 +122,23 @@ class SoftEvaluator(Evaluator):
 
 @disjoint_base
 class Answering(Contest):
-    def __init__(
+    def fill(
         self,
         evaluator: Evaluator,
-        metric: int,
         queries: Floats,
         fields: _Arrays,
-        gradients: Floats | None,
         held_out: Floats | None,
+        threads: int,
+        on_progress: _Told,
     ) -> None: ...
-    def fill(self, coordinates: Floats, threads: int, on_progress: _Told) -> None: ...
+    def fill_gradients(
+        self,
+        evaluator: Evaluator,
+        queries: Floats,
+        gradients: Floats,
+        threads: int,
+        on_progress: _Told,
+    ) -> None: ...
 
 @disjoint_base
 class Gathering(Contest):

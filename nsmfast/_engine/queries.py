@@ -1,6 +1,6 @@
 """The questions that the core answers about one model."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -96,12 +96,6 @@ class Engine:
         """Return the engine of the smoothed model."""
         return Engine(*self._shared, like=self, softness=softness)
 
-    def _each_metric(
-        self, on_progress: OnProgress | None
-    ) -> Iterator[tuple[int, OnProgress | None]]:
-        for metric in range(self._space.metrics):
-            yield metric, part_of(on_progress, metric, 1, self._space.metrics)
-
     def evaluate(self, points: Floats, held_out: NDArray[Any] | None = None) -> Result:
         """Return everything about each point.
 
@@ -128,9 +122,7 @@ class Engine:
             found = self.winners(points, threads, on_progress)
             self.evaluator.finisher.fill(found.table, found.baselines, found.in_domain, fields)
             return
-        for metric, part in self._each_metric(on_progress):
-            job = _core.Answering(self.evaluator, metric, points, fields, None, held_out)
-            job.fill(self._space.coordinates(points, metric), threads, part)
+        _core.Answering().fill(self.evaluator, points, fields, held_out, threads, on_progress)
 
     @property
     def winners_shape(self) -> tuple[int, int, int]:
@@ -141,7 +133,8 @@ class Engine:
         """Search, and stop before the finish."""
         shares = self.evaluator.shares(len(points), threads)
         found = np.empty((shares, len(points), *self.winners_shape))
-        for metric, part in self._each_metric(on_progress):
+        for metric in range(self._space.metrics):
+            part = part_of(on_progress, metric, 1, self._space.metrics)
             job = _core.Gathering(self.evaluator, metric, found)
             job.fill(self._space.coordinates(points, metric), threads, part)
         for others in found[1:]:
@@ -160,9 +153,7 @@ class Engine:
         on_progress: OnProgress | None,
     ) -> None:
         """Write the prediction's gradients, (queries, k, d), into the one array."""
-        for metric, part in self._each_metric(on_progress):
-            job = _core.Answering(self.evaluator, metric, points, [], arrays[0], None)
-            job.fill(self._space.coordinates(points, metric), threads, part)
+        _core.Answering().fill_gradients(self.evaluator, points, arrays[0], threads, on_progress)
 
     def fill_neighbours(
         self,

@@ -1,22 +1,38 @@
-# A batch of queries under one metric: finished answers, or winners that are yet to be merged.
+# A batch of queries: finished answers, or winners that are yet to be merged.
 
 cdef class Answering(Contest):
     cdef Evaluator evaluator
     cdef Answers answers
 
-    def __init__(
-        self, Evaluator evaluator, Py_ssize_t metric, queries, fields, gradients, held_out
-    ):
-        self.evaluator, self.metric = evaluator, metric
-        self.queries, self.held_out = queries, held_out
-        self.answers = answers_in(fields)
-        if gradients is not None:
-            self.answers.wanted = UP_TO_PREDICTION
-            self.answers.gradients = <double*>address_of(gradients)
-        self.plan = evaluator.plan_for(metric, self.answers.wanted)
+    cdef int answer(
+        self, Evaluator evaluator, const double* queries, Py_ssize_t count, int threads, on_progress
+    ) except -1:
+        """Fill the answers, a metric at a time."""
+        cdef Transform transform = evaluator.transform
+        cdef double* room = <double*>allocate(count * transform.width * sizeof(double))
+        cdef const double* points
+        cdef Py_ssize_t metric
+        self.evaluator, self.queries, self.inputs = evaluator, queries, transform.inputs
+        try:
+            for metric in range(transform.metrics):
+                self.metric = metric
+                self.plan = evaluator.plan_for(self.metric, self.answers.wanted)
+                with nogil:
+                    points = transform.place_all(queries, count, self.metric, room)
+                told = on_progress and part_of(on_progress, self.metric, 1, transform.metrics)
+                self.search(points, count, 1, threads, told)
+        finally:
+            free(room)
+        return 0
 
-    def fill(self, coordinates, int threads, on_progress):
-        self.search(coordinates, 1, threads, on_progress)
+    def fill(self, Evaluator evaluator, queries, fields, held_out, int threads, on_progress):
+        self.answers, self.held_out = answers_in(fields), numbers_in(held_out)
+        self.answer(evaluator, numbers_in(queries), len(queries), threads, on_progress)
+
+    def fill_gradients(self, Evaluator evaluator, queries, gradients, int threads, on_progress):
+        self.answers.wanted = UP_TO_PREDICTION
+        self.answers.gradients = <double*>address_of(gradients)
+        self.answer(evaluator, numbers_in(queries), len(queries), threads, on_progress)
 
     cdef void deliver(self, const Found* found, Py_ssize_t count, Py_ssize_t share) noexcept nogil:
         self.evaluator.finish(found, count, &self.answers)
@@ -37,8 +53,8 @@ cdef class Gathering(Contest):
         self.plan, self.metric, self.found = evaluator.plans[metric], metric, found
 
     def fill(self, coordinates, int threads, on_progress):
-        self.queries, self.held_out = coordinates, None
-        self.search(coordinates, self.found.shape[0], threads, on_progress)
+        self.queries = numbers_in(coordinates)
+        self.search(self.queries, len(coordinates), self.found.shape[0], threads, on_progress)
 
     cdef void deliver(self, const Found* found, Py_ssize_t count, Py_ssize_t share) noexcept nogil:
         cdef Py_ssize_t at

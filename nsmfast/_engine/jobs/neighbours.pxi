@@ -107,7 +107,7 @@ cdef class Neighbours(Batch):
         """Write (queries, k) distances and rows, nearest first."""
         self.distances, self.rows = distances, rows
         coordinates = self.evaluator.transform.coordinates(points, self.metric)
-        self.search(coordinates, 1, threads, on_progress)
+        self.search(numbers_in(coordinates), len(points), 1, threads, on_progress)
 
     cdef void aim(self, Search* search, Py_ssize_t row) noexcept nogil:
         open_heap(search, Heap(&self.distances[row, 0], &self.rows[row, 0], self.rows.shape[1]))

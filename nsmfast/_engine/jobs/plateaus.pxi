@@ -41,7 +41,7 @@ cdef class Thresholds(Batch):
         """`nearest` holds the distance and the label of each point's nearest sample."""
         self.nearest, self.values = nearest, values
         coordinates = self.evaluator.transform.coordinates(points, self.metric)
-        self.search(coordinates, 1, threads, on_progress)
+        self.search(numbers_in(coordinates), len(points), 1, threads, on_progress)
 
     cdef void aim(self, Search* search, Py_ssize_t row) noexcept nogil:
         cdef Threshold* threshold = <Threshold*>search.collection

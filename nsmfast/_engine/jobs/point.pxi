@@ -1,11 +1,12 @@
-# One point or a few, at the least cost: read, searched one by one and boxed in one call.
+# One point or a few, at the least cost: read, searched and boxed in one call.
 
 # In nanoseconds.
 cdef double POINT_TIME = 80  # that each point takes beyond its search
 cdef double GIL_TIME = 2e4  # less is not worth releasing the GIL for
-cdef double BATCH_TIME = 1.5e4  # more, for several points, repays the setting up of a batch
+cdef double NEIGHBOURS_TIME = 1.5e4  # more, for several points, repays the general path
+cdef double ANSWERS_TIME = 3e5  # the same for answers, which can be a batch here too
 cdef double THREAD_TIME = 1e5  # and more, for one point, is worth several threads
-cdef double FEW_POINTS = 12  # never make a batch, unless they are worth several threads
+cdef double FEW_POINTS = 12  # go one by one, unless they are worth several threads
 
 cdef tuple FIELD_KINDS = FIELD_TYPES
 cdef tuple FIELD_NAMES = tuple([intern(name) for name in Result.__dataclass_fields__])
@@ -37,7 +38,8 @@ cdef class PointCalls:
         self.evaluator, self.names, self.outputs = evaluator, names, evaluator.finisher.outputs
 
     cdef int begin(
-        self, Call* call, query, threads, progress, double time, Py_ssize_t results
+        self, Call* call, query, threads, progress, double time, double most_time,
+        Py_ssize_t results,
     ) except -1:
         """Say whether the call is taken. Each query needs this time and room for these results."""
         if not (progress is None or progress is False):
@@ -46,7 +48,7 @@ cdef class PointCalls:
             return False
         call.queries.inputs = self.evaluator.transform.inputs
         time += POINT_TIME
-        call.queries.most = <Py_ssize_t>max(BATCH_TIME / time, min(FEW_POINTS, THREAD_TIME / time))
+        call.queries.most = <Py_ssize_t>max(most_time / time, min(FEW_POINTS, THREAD_TIME / time))
         if call.queries.most == 0:
             return False
         if not read_queries(query, self.names, self.evaluator.largest_query, &call.queries):
@@ -81,14 +83,30 @@ cdef class PointCalls:
                 )
             self.evaluator.answer(call.queries.values + q * inputs, NULL, &answers, call.scratch)
 
+    cdef int answer_together(self, Call* call, int wanted, bint gradients) except -1:
+        cdef Py_ssize_t field, count = call.queries.shape.size
+        cdef Answering batch
+        try:
+            batch = Answering.__new__(Answering)
+            batch.answers.wanted = wanted
+            batch.answers.gradients = call.results if gradients else NULL
+            for field in range(wanted):
+                batch.answers.fields[field] = call.results + field * count * self.outputs
+            return batch.answer(self.evaluator, call.queries.values, count, 1, None)
+        except BaseException:
+            free(call.memory)
+            raise
+
     cdef int answer(
         self, Call* call, query, threads, progress, int wanted, bint gradients
     ) except -1:
         cdef Py_ssize_t each = self.evaluator.transform.inputs if gradients else wanted
         cdef double time = self.evaluator.point_time
-        if not self.begin(call, query, threads, progress, time, each * self.outputs):
+        if not self.begin(call, query, threads, progress, time, ANSWERS_TIME, each * self.outputs):
             return False
-        if call.is_long:
+        if call.queries.shape.size >= FEW_POINTS:
+            self.answer_together(call, wanted, gradients)
+        elif call.is_long:
             with nogil:
                 self.answer_each(call, wanted, gradients)
         else:
@@ -157,7 +175,9 @@ cdef class PointCalls:
             return False
         cdef Py_ssize_t count = k
         cdef double time = self.evaluator.point_time + count * NEIGHBOUR_NANOSECONDS
-        return self.begin(call, query, threads, progress, time, 2 * count + further_results)
+        return self.begin(
+            call, query, threads, progress, time, NEIGHBOURS_TIME, 2 * count + further_results
+        )
 
     cdef void find_each(self, Call* call, Py_ssize_t metric, Py_ssize_t k) noexcept nogil:
         cdef Py_ssize_t q, count = call.queries.shape.size

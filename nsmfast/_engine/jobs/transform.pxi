@@ -46,6 +46,16 @@ cdef class Transform:
             return x
         return room
 
+    cdef const double* place_all(
+        self, const double* points, Py_ssize_t count, Py_ssize_t metric, double* room
+    ) noexcept nogil:
+        cdef Py_ssize_t row
+        if not (self.scaled or self.mixed):
+            return points
+        for row in range(count):
+            self.place(points + row * self.inputs, metric, room + row * self.width)
+        return room
+
     cdef inline const Levels* levels_of(self, Py_ssize_t output) noexcept nogil:
         return <const Levels*>&self.levels[output, 0]
 
@@ -75,13 +85,12 @@ cdef class Transform:
     def coordinates(self, points, Py_ssize_t metric):
         if not (self.scaled or self.mixed):
             return points
-        cdef const double[:, ::1] source = points
         placed = np.empty((len(points), self.width))
-        cdef double[:, ::1] target = placed
-        cdef Py_ssize_t row
+        cdef const double* source = numbers_in(points)
+        cdef double* room = <double*>address_of(placed)
+        cdef Py_ssize_t count = len(points)
         with nogil:
-            for row in range(source.shape[0]):
-                self.place(&source[row, 0], metric, &target[row, 0])
+            self.place_all(source, count, metric, room)
         return placed
 
     def baselines(self, const double[:, ::1] points, Py_ssize_t outputs):

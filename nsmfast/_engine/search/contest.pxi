@@ -54,9 +54,9 @@ cdef double packet_scale(const Plan* plan, Py_ssize_t queries) noexcept:
 cdef class Contest(Batch):
     """Subclasses say what becomes of each query's winners."""
 
-    cdef const double[:, ::1] queries  # as they were given
-    cdef const double[:, ::1] held_out
-    cdef Py_ssize_t metric, per_task
+    cdef const double* queries  # as they were given
+    cdef const double* held_out  # a first and a last row for each, or NULL
+    cdef Py_ssize_t inputs, metric, per_task
     cdef double scale
     cdef size_t searches_size
     cdef bint is_scattered  # whether the queries are taken out of order, and too many for the cache
@@ -68,26 +68,25 @@ cdef class Contest(Batch):
         """Start the next packet's points on their way from memory."""
         cdef Py_ssize_t q
         for q in range(PACKET, min(count, <Py_ssize_t>2 * PACKET)):
-            prefetch(&self.points[rows[q], 0])
+            prefetch(self.point(rows[q]))
 
     cdef void aim(self, Search* search, Py_ssize_t row) noexcept nogil:
-        if self.held_out is not None:
-            search.held_out = &self.held_out[row, 0]
+        if self.held_out != NULL:
+            search.held_out = self.held_out + 2 * row
 
     cdef void harvest(self, Search* search, Py_ssize_t row, Py_ssize_t share) noexcept nogil:
-        cdef Found found = found_by(search, &self.queries[row, 0], self.metric, row)
+        cdef Found found = found_by(search, self.queries + row * self.inputs, self.metric, row)
         self.deliver(&found, 1, share)
 
     cdef int search(
-        self, const double[:, ::1] points, Py_ssize_t shares, int threads, on_progress
+        self, const double* points, Py_ssize_t count, Py_ssize_t shares, int threads, on_progress
     ) except -1:
-        cdef Py_ssize_t count = points.shape[0]
         self.scale = packet_scale(&self.plan, count) if shares == 1 else 0
         if self.scale == 0:
-            return Batch.search(self, points, shares, threads, on_progress)
+            return Batch.search(self, points, count, shares, threads, on_progress)
         cdef bint by_place = self.plan.samples.size > FEW_LEAVES * LEAF
         self.is_scattered = by_place and count > CACHED_QUERIES
-        self.take(points, by_place, threads)
+        self.take(points, count, by_place, threads)
         self.tile, self.shares = tile_size(&self.plan, count, 1), 1
         self.per_task = PACKET * groups_of(PACKET * threads, count)
         self.per_task = min(self.per_task, <Py_ssize_t>PACKETS_PER_TASK * PACKET)
@@ -124,7 +123,7 @@ cdef class Contest(Batch):
         cdef Packet packet
         cdef int left[PACKETS_PER_TASK * PACKET]
         cdef const int* rows = self.order + task * self.per_task
-        cdef Py_ssize_t count = min(self.per_task, self.points.shape[0] - task * self.per_task)
+        cdef Py_ssize_t count = min(self.per_task, self.count - task * self.per_task)
         cdef char* room = scratch + self.searches_size
         cdef Account* account = <Account*>(room + self.lay_out(&packet, room))
         cdef Py_ssize_t undecided
@@ -159,7 +158,7 @@ cdef class Contest(Batch):
         cdef double factor
         packet.goals, packet.goal_count, packet.scale = self.plan.goals, goals, self.scale
         packet.effort = Effort(0, 0, 0, 0)
-        packet.holds_out = self.held_out is not None
+        packet.holds_out = self.held_out != NULL
         for q in range(goals // 2):
             goal = self.plan.goals + 1 + 2 * q
             factor = self.scale / goal.lipschitz
@@ -167,10 +166,10 @@ cdef class Contest(Batch):
         while count > 0:
             for q in range(PACKET):  # the last query fills any spare lanes
                 row = rows[min(q, count - 1)]
-                packet.points[q] = &self.points[row, 0]
+                packet.points[q] = self.point(row)
                 if packet.holds_out:
-                    packet.first_held_out[q] = <float>self.held_out[row, 0]
-                    packet.last_held_out[q] = <float>self.held_out[row, 1]
+                    packet.first_held_out[q] = <float>self.held_out[2 * row]
+                    packet.last_held_out[q] = <float>self.held_out[2 * row + 1]
             if self.is_scattered:
                 self.fetch(rows, count)
             decided = kernels.run_packet(
@@ -181,8 +180,8 @@ cdef class Contest(Batch):
                 if decided >> q & 1:
                     found[delivered] = Found(
                         packet.winners + q * goals, packet.samples + q * goals,
-                        &self.queries[rows[q], 0], packet.points[q], self.metric, rows[q],
-                        packet.room,
+                        self.queries + rows[q] * self.inputs, packet.points[q], self.metric,
+                        rows[q], packet.room,
                     )
                     delivered += 1
                 else:

@@ -20,6 +20,12 @@ cdef void* address_of(array) except? NULL:
     return view.buf
 
 
+cdef inline const double* numbers_in(array) except? NULL:
+    if array is None:
+        return NULL
+    return <const double*>address_of(array)
+
+
 cdef aligned_empty(Py_ssize_t size):
     memory = np.empty(size + LANES)
     cdef size_t address = <size_t>address_of(memory)

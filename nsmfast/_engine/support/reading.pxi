@@ -1,7 +1,7 @@
 # Reads a few clean queries as float64. It declines all else, and leaves every message to _base/.
 
 cdef enum:
-    MOST_VALUES = 2048  # they lie on the stack
+    MOST_VALUES = 4096  # they lie on the stack
 
 cdef struct Queries:
     Py_ssize_t inputs, most  # of each query; and how many queries may be read
