@@ -7,9 +7,11 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from benchmarks.measure import Table, duration, race
-from benchmarks.tree import QUERIES, ROWS
+from benchmarks.tree import QUERIES
 from benchmarks.workloads import standard
 from nsmfast import NSM, analysis, smallest_lipschitz
+
+ROWS = [(10**3, 4), (10**4, 4), (10**5, 2), (10**5, 4), (10**6, 3), (10**5, 8)]
 
 
 def neighbors() -> Table:
