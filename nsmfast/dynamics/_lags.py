@@ -1,5 +1,6 @@
 """Which past values make a row of a dynamic model, and what they are called."""
 
+import itertools
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -11,66 +12,68 @@ from nsmfast._base.arguments import as_count
 from nsmfast._base.arrays import Floats, Mask, is_in_range
 from nsmfast._base.names import Names, are_numbered, check_names
 from nsmfast._model import NSM
+from nsmfast.dynamics._given import GivenLags, SignalLags
 from nsmfast.dynamics._records import Record, Signals
 
-# Larger numbers are slips, or come from a damaged file, and would exhaust the memory.
-MOST_LAGS, LONGEST_LAG, MOST_INPUTS = 10_000, 10**9, 10**6
-
-
-def as_lags(output_lags: Any, input_lags: Any) -> tuple[tuple[int, ...], tuple[int, ...]]:
-    """Return the lags of the outputs and of the inputs. A number n means 1 to n."""
-    lags = _listed("output_lags", output_lags, 1), _listed("input_lags", input_lags, 0)
-    if not any(lags):
-        raise ValueError("output_lags and input_lags are both empty; give at least one lag")
-    return lags
-
-
-def _listed(name: str, lags: Any, least: int) -> tuple[int, ...]:
-    if np.ndim(lags) == 0:
-        return tuple(range(1, as_count(name, lags, 0, MOST_LAGS) + 1))
-    listed = tuple(as_count(f"each of {name}", lag, least, LONGEST_LAG) for lag in lags)
-    if len(set(listed)) < len(listed):
-        raise ValueError(f"{name} repeats a lag: {listed}")
-    return listed
+MOST_INPUTS = 10**6  # more come from a damaged file, and would exhaust the memory
 
 
 @dataclass(frozen=True)
 class Lags:
-    """The layout of a row: all outputs at each output lag, then all inputs at each input lag."""
+    """The layout of a row: each output's first lag, each one's second, ..., then the inputs'."""
 
-    output_lags: tuple[int, ...]
-    input_lags: tuple[int, ...]
+    of_outputs: tuple[SignalLags, ...]
+    of_inputs: tuple[SignalLags, ...]
     outputs: Signals
     inputs: Signals
+
+    def __post_init__(self) -> None:
+        if not any(self.of_outputs + self.of_inputs):
+            raise ValueError("output_lags and input_lags are both empty; give at least one lag")
 
     @classmethod
     def of_model(cls, model: NSM, output_lags: Any, input_lags: Any) -> Self:
         """Return the layout of a model's rows, with the names that its columns still carry."""
-        of_outputs, of_inputs = as_lags(output_lags, input_lags)
-        width, outputs = model.X.shape[1], model.y[0].size
-        for_inputs = width - outputs * len(of_outputs)
-        inputs = max(1, for_inputs // len(of_inputs)) if of_inputs else 1
-        if inputs * len(of_inputs) != for_inputs:
+        outputs = Signals(model.y[0].size, model.output_names)
+        of_outputs = GivenLags.of_outputs(output_lags).fixed_for_each(outputs)
+        given, columns = GivenLags.of_inputs(input_lags), model.input_names
+        fed_back = sum(map(len, of_outputs))
+        count = len(given.lags)
+        if given.shared and given.lags[0]:
+            count = max(1, (model.X.shape[1] - fed_back) // len(given.lags[0]))
+        inputs = Signals(count, given.names)
+        lags = cls(of_outputs, given.fixed_for_each(inputs), outputs, inputs)
+        lags.require_rows_of(model)
+        if columns is None or columns == lags.row_names():
+            return lags
+        # The first columns after the outputs' are each input at its first lag.
+        found = [str(column).rpartition("(t")[0] for column in columns[fed_back:]]
+        if given.names is not None:
+            place = {name: at for at, name in enumerate(dict.fromkeys(found))}
+            names = tuple(sorted(given.names, key=lambda name: place.get(str(name), count)))
+        elif all(lags.of_inputs) and found[:count] != _symbols("u", inputs):
+            names = tuple(found[:count])
+        else:
+            return lags
+        inputs = Signals(count, names)
+        named = replace(lags, of_inputs=given.fixed_for_each(inputs), inputs=inputs)
+        if named.row_names() == columns:
+            return named
+        if given.names is not None:
+            raise ValueError(f"these lags make the rows {named.row_names()}, not {columns}")
+        return lags
+
+    def require_rows_of(self, model: NSM) -> None:
+        """Refuse a model whose rows have another width."""
+        width = model.X.shape[1]
+        if sum(map(len, self.of_outputs + self.of_inputs)) != width:
             raise ValueError(f"these lags cannot make rows with the model's {width} inputs")
-        unnamed = cls(of_outputs, of_inputs, Signals(outputs, None), Signals(inputs, None))
-        columns = model.input_names
-        if columns is None or columns == unnamed.row_names():
-            return replace(unnamed, outputs=Signals(outputs, model.output_names))
-        # The last columns are each input at the last lag.
-        names = tuple(str(column).rpartition("(t")[0] for column in columns[-inputs:])
-        were_named = bool(of_inputs) and list(names) != _symbols("u", unnamed.inputs)
-        named = replace(
-            unnamed,
-            outputs=Signals(outputs, model.output_names),
-            inputs=Signals(inputs, names if were_named else None),
-        )
-        return named if named.row_names() == columns else unnamed
 
     def state(self) -> dict[str, Any]:
         """Return what a file keeps."""
         return {
-            "output_lags": self.output_lags,
-            "input_lags": self.input_lags,
+            "output_lags": _compact(self.of_outputs),
+            "input_lags": _compact(self.of_inputs),
             "outputs": self.outputs.width,
             "inputs": self.inputs.width,
             "output_names": self.outputs.names,
@@ -80,30 +83,47 @@ class Lags:
     @classmethod
     def from_state(cls, model: NSM, state: dict[str, Any]) -> Self:
         """Take lags from a file, which must fit the model."""
-        lags = cls.of_model(model, state["output_lags"], state["input_lags"])
-        outputs, inputs = lags.outputs.width, lags.inputs.width
-        if not lags.input_lags:  # then the rows do not show how many there are
-            inputs = as_count("inputs", state["inputs"], 1, MOST_INPUTS)
-        check_names("input_names", state["input_names"], inputs)
-        check_names("output_names", state["output_names"], outputs)
-        return replace(
-            lags,
-            outputs=Signals(outputs, state["output_names"]),
-            inputs=Signals(inputs, state["input_names"]),
-        )
+        outputs = Signals(model.y[0].size, state["output_names"])
+        inputs = Signals(as_count("inputs", state["inputs"], 0, MOST_INPUTS), state["input_names"])
+        check_names("input_names", inputs.names, inputs.width)
+        check_names("output_names", outputs.names, outputs.width)
+        of_outputs = GivenLags.of_outputs(state["output_lags"]).fixed_for_each(outputs)
+        of_inputs = GivenLags.of_inputs(state["input_lags"]).fixed_for_each(inputs)
+        lags = cls(of_outputs, of_inputs, outputs, inputs)
+        lags.require_rows_of(model)
+        return lags
+
+    @property
+    def output_lags(self) -> Any:
+        """The outputs' lags, as a user would give them."""
+        return _as_given(self.of_outputs, self.outputs)
+
+    @property
+    def input_lags(self) -> Any:
+        """The inputs' lags, as a user would give them."""
+        return _as_given(self.of_inputs, self.inputs)
 
     @cached_property
     def depth(self) -> int:
         """The steps that pass before the first row is complete."""
-        return max(self.output_lags + self.input_lags)
+        return max(itertools.chain(*self.of_outputs, *self.of_inputs))
+
+    @cached_property
+    def is_driven(self) -> bool:
+        """Whether a row holds any input."""
+        return any(self.of_inputs)
 
     @cached_property
     def taps(self) -> NDArray[np.int64]:
         """The lag and the series' column of each entry of a row."""
-        columns = range(self.outputs.width + self.inputs.width)
-        of_outputs = [(lag, j) for lag in self.output_lags for j in columns[: self.outputs.width]]
-        of_inputs = [(lag, j) for lag in self.input_lags for j in columns[self.outputs.width :]]
-        return np.array(of_outputs + of_inputs, np.int64)
+        taps = [
+            (lag, column)
+            for first, lags in ((0, self.of_outputs), (self.outputs.width, self.of_inputs))
+            for turn in itertools.zip_longest(*lags)
+            for column, lag in enumerate(turn, first)
+            if lag is not None
+        ]
+        return np.array(taps, np.int64)
 
     @cached_property
     def _offsets(self) -> NDArray[np.int64]:
@@ -111,11 +131,21 @@ class Lags:
         lags, columns = self.taps.T
         return columns - lags * (self.outputs.width + self.inputs.width)
 
-    def row_names(self) -> Names:
-        """Return a name for each entry of a row."""
+    def signal_names(self) -> list[str]:
+        """Return a name for each column of a series."""
         signals = _titles("y", self.outputs) + _titles("u", self.inputs)
         if len(set(signals)) < len(signals):
-            signals = _symbols("y", self.outputs) + _symbols("u", self.inputs)
+            return _symbols("y", self.outputs) + _symbols("u", self.inputs)
+        return signals
+
+    def in_words(self) -> str:
+        """Return each signal's lags, as in "level 1-2; valve 3, 5; fan none"."""
+        signals = zip(self.signal_names(), self.of_outputs + self.of_inputs, strict=True)
+        return "; ".join(f"{name} {_in_ranges(lags)}" for name, lags in signals)
+
+    def row_names(self) -> Names:
+        """Return a name for each entry of a row."""
+        signals = self.signal_names()
         return tuple(
             f"{signals[j]}(t-{lag})" if lag else f"{signals[j]}(t)" for lag, j in self.taps.tolist()
         )
@@ -136,6 +166,25 @@ class Lags:
         unbroken = gaps_so_far[self.depth :] == gaps_so_far[: len(rows)]
         known[self.depth :] = unbroken & ~np.isnan(rows).any(axis=1)
         return rows[known[self.depth :]], known
+
+
+def _compact(lags: tuple[SignalLags, ...]) -> SignalLags | tuple[SignalLags, ...]:
+    """Return the lags that all signals share, or else those of each."""
+    if len(set(lags)) > 1:
+        return lags
+    return lags[0] if lags else ()
+
+
+def _as_given(lags: tuple[SignalLags, ...], signals: Signals) -> Any:
+    if len(set(lags)) > 1 and signals.names is not None:
+        return dict(zip(signals.names, lags, strict=True))
+    return _compact(lags)
+
+
+def _in_ranges(lags: SignalLags) -> str:
+    runs = np.split(np.array(lags), np.flatnonzero(np.diff(lags) != 1) + 1) if lags else []
+    words = [f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs]
+    return ", ".join(words) or "none"
 
 
 def _titles(symbol: str, signals: Signals) -> list[str]:

@@ -12,7 +12,8 @@ from nsmfast._base.arguments import as_count
 from nsmfast._base.arrays import Floats, Mask
 from nsmfast._base.progress import Progress
 from nsmfast._model import NSM, SmoothNSM, Wrapper, parts_of, write_model
-from nsmfast.dynamics._lags import Lags, as_lags
+from nsmfast.dynamics._given import GivenLags
+from nsmfast.dynamics._lags import Lags
 from nsmfast.dynamics._picture import draw_record
 from nsmfast.dynamics._records import (
     Record,
@@ -28,15 +29,17 @@ from nsmfast.fitting import FitOptions, FitReport, Source, fit_rows
 class NARX(Wrapper):
     """A model of y(t) from past outputs and from inputs. Make one with `NARX.fit`.
 
-    A record is inputs ``u``, (T,) or (T, m), and outputs ``y``, (T,) or (T, k). A row of
-    `model` holds all outputs at each output lag, then all inputs at each input lag.
+    A record is inputs ``u``, (T,) or (T, m), and outputs ``y``, (T,) or (T, k). With no input,
+    ``u`` is None. A row of `model` holds each output at its first lag, each at its second, and
+    so on, and then the inputs likewise.
 
     Parameters
     ----------
     model : NSM
         A model of such rows. One that derives from a NARX's `model` brings the signals' names.
-    output_lags, input_lags : int or sequence of int
-        A number n means lags 1 to n. An input lag may be 0.
+    output_lags, input_lags : int or sequence of int, or a dict or list of them
+        A number n means lags 1 to n. An input lag may be 0. A dict by name, or a list of lists,
+        gives each signal its own.
     """
 
     __slots__ = ("_lags", "_model")
@@ -100,11 +103,13 @@ class NARX(Wrapper):
         """
         if unknown := sorted(options.keys() - {field.name for field in fields(FitOptions)}):
             raise TypeError(f"NARX.fit takes the keywords of nsmfast.fit, not {', '.join(unknown)}")
-        of_outputs, of_inputs = as_lags(output_lags, input_lags)
-        pairs, listed = split_records(u, y, depth=max(of_outputs + of_inputs))
+        of_outputs, of_inputs = GivenLags.of_outputs(output_lags), GivenLags.of_inputs(input_lags)
+        pairs, listed = split_records(u, y, depth=max(of_outputs.longest, of_inputs.longest))
         with naming_record(0, listed):
             inputs, outputs, y_is_table = first_signals(*pairs[0])
-        lags = Lags(of_outputs, of_inputs, outputs, inputs)
+        lags = Lags(
+            of_outputs.fixed_for_each(outputs), of_inputs.fixed_for_each(inputs), outputs, inputs
+        )
         records = _read_records(pairs, listed, lags)
         for number, record in enumerate(records):
             with naming_record(number, listed):
@@ -118,6 +123,7 @@ class NARX(Wrapper):
             spoiled=rows.spoiled,
             describe=rows.describe,
             steps_left_out=rows.steps_left_out,
+            lags=lags.in_words(),
         )
         labels = rows.labels if y_is_table else rows.labels[:, 0]
         model = fit_rows(rows.X, labels, FitOptions(**options, folds=rows.folds), source)
@@ -134,14 +140,44 @@ class NARX(Wrapper):
         return self._model.report
 
     @property
-    def output_lags(self) -> tuple[int, ...]:
-        """The lags of the outputs."""
+    def output_lags(self) -> Any:
+        """The lags of the outputs: a tuple if all share them.
+
+        Otherwise a tuple for each output: in a dict if they have names, or else in a tuple.
+        """
         return self._lags.output_lags
 
     @property
-    def input_lags(self) -> tuple[int, ...]:
-        """The lags of the inputs."""
+    def input_lags(self) -> Any:
+        """The lags of the inputs, in the form of `output_lags`."""
         return self._lags.input_lags
+
+    @property
+    def depth(self) -> int:
+        """The longest lag, which is how many first outputs a free run needs."""
+        return self._lags.depth
+
+    def replace(self, **changes: Any) -> Self:
+        """Return a NARX with these lags and other constants; see `NSM.replace`."""
+        return self.with_model(self._model.replace(**changes))
+
+    def rows(self, u: Any, y: Any) -> Any:
+        """Return what `model` takes to predict each step from `depth` on.
+
+        Parameters
+        ----------
+        u, y
+            One record, or lists of them.
+
+        Returns
+        -------
+        ndarray, (T - depth, d), or a list of them
+            A row that lacks a value or spans a gap is all NaN.
+        """
+        rows = self._one_step(u, y, lambda known: [known])[0]
+        if isinstance(rows, list):
+            return [each[self.depth :] for each in rows]
+        return rows[self.depth :]
 
     @property
     def _output_shape(self) -> tuple[int, ...]:
@@ -203,8 +239,9 @@ class NARX(Wrapper):
         Parameters
         ----------
         u : array_like or DataFrame, (T,) or (T, m)
+            With no input, the number of steps T.
         y_initial : array_like or DataFrame, (n,) or (n, k)
-            The first outputs; at least as many as the longest lag, and fewer than ``u`` has steps.
+            The first outputs; at least `depth`, and fewer than ``u`` has steps.
             One step may come by itself.
         progress : bool, optional
             As for `NSM`.
@@ -220,6 +257,8 @@ class NARX(Wrapper):
             If the run diverges out of the range of numbers that a model takes.
         """
         lags = self._lags
+        if lags.is_driven and (u is None or np.isscalar(u)):
+            raise ValueError(f"this model has inputs, so u must give them at each step, not {u}")
         series, known = read_start(u, y_initial, lags.inputs, lags.outputs, lags.depth)
         with Progress("simulating", progress) as on_progress:
             engine = parts_of(self._model).engine
@@ -237,8 +276,11 @@ class NARX(Wrapper):
         write_model(path, self._model, "narx", self._lags.state())
 
     def __repr__(self) -> str:
-        lags = f"output lags {list(self.output_lags)}, input lags {list(self.input_lags)}"
-        return f"<NARX: {lags}, {self._model}>"
+        outputs, inputs = (
+            list(lags) if isinstance(lags, tuple) else lags
+            for lags in (self.output_lags, self.input_lags)
+        )
+        return f"<NARX: output lags {outputs}, input lags {inputs}, {self._model}>"
 
 
 def _aligned(answers: Floats, known: Mask) -> Floats:
@@ -250,6 +292,8 @@ def _aligned(answers: Floats, known: Mask) -> Floats:
 
 
 def _read_records(pairs: list[tuple[Any, Any]], listed: bool, lags: Lags) -> list[Record]:
+    if lags.is_driven and any(u is None for u, _ in pairs):
+        raise ValueError("this model has inputs, so u cannot be None")
     if not listed:
         return [Record.read(*pairs[0], lags.inputs, lags.outputs)]
     records = []

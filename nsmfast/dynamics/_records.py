@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from nsmfast._base.arguments import as_count
 from nsmfast._base.arrays import Floats, Mask, check_range, is_in_range
 from nsmfast._base.frames import is_named_row
 from nsmfast._base.indexes import check_same_order, gaps_in
@@ -69,10 +70,11 @@ class Record:
 
     @classmethod
     def read(cls, u: Any, y: Any, inputs: Signals, outputs: Signals) -> Self:
-        """Read what a user passed."""
-        of_u = read_table("u", u, inputs.names, gaps=True)
+        """Read what a user passed. `u` is None if no input is used."""
         of_y = read_table("y", y, outputs.names, gaps=True)
-        y_steps, u_steps = outputs.steps("y", of_y), inputs.steps("u", of_u)
+        y_steps = outputs.steps("y", of_y)
+        of_u = _unused(inputs, len(y_steps)) if u is None else _read_inputs(u, inputs)
+        u_steps = inputs.steps("u", of_u)
         count = len(u_steps)
         if count != len(y_steps):
             hint = transposing_hint(of_u.values.shape, of_y.values.shape)
@@ -93,9 +95,26 @@ class Record:
         return [at for at in pieces if at.stop - at.start > depth and not missing[at.start]]
 
 
+def _unused(inputs: Signals, steps: int) -> Table:
+    """Return a stand-in for inputs that no row holds."""
+    return Table(np.zeros((steps, inputs.width)))
+
+
+def _read_inputs(u: Any, inputs: Signals) -> Table:
+    of_u = read_table("u", u, inputs.names, gaps=True)
+    if not inputs.width and of_u.values.size:
+        raise ValueError(
+            "this model has no input: pass None for u, or in a free run the number of steps"
+        )
+    return of_u
+
+
 def first_signals(u: Any, y: Any) -> tuple[Signals, Signals, bool]:
     """Return the inputs and outputs that a new model takes from a record, and whether y is 2-D."""
-    of_u, of_y = read_new_table("u", u, gaps=True), read_new_table("y", y, gaps=True)
+    of_y = read_new_table("y", y, gaps=True)
+    if u is None:
+        return Signals(0, None), Signals.of("y", of_y), of_y.values.ndim == 2
+    of_u = read_new_table("u", u, gaps=True)
     if looks_transposed(of_u, of_y, widest=1):
         raise ValueError(
             f"u and y have shape {of_u.values.shape}, but time runs down the rows. If each row is "
@@ -111,6 +130,10 @@ def split_records(
 
     `widths` are the numbers of inputs and outputs, where a model already has them.
     """
+    if u is None:
+        outputs = None if widths is None else (widths[1], widths[1])
+        listed = _is_nested(y) and not _are_steps(y, y, depth, outputs)
+        return [(None, each) for each in (y if listed else [y])], listed
     if not (_is_nested(u) and _is_nested(y)) or _are_steps(u, y, depth, widths):
         return [(u, y)], False
     if len(u) != len(y):
@@ -163,16 +186,25 @@ def naming_record(number: int, listed: bool) -> Iterator[None]:
 def read_start(
     u: Any, y_initial: Any, inputs: Signals, outputs: Signals, depth: int
 ) -> tuple[Floats, int]:
-    """Return the series of a free run, and how many steps already have their outputs."""
-    of_u = read_table("u", u, inputs.names, gaps=True)
+    """Return the series of a free run, and how many steps already have their outputs.
+
+    If no input is used, `u` may be the number of steps.
+    """
+    is_count = u is None or np.isscalar(u)
+    of_u = _unused(inputs, as_count("u, the steps,", u)) if is_count else _read_inputs(u, inputs)
     of_y = read_table("y_initial", y_initial, outputs.names, gaps=True)
     if of_y.values.ndim == 0 or (of_y.values.ndim == 1 and outputs.width > 1):  # a single step
         of_y = Table(of_y.values.reshape(1, -1), outputs.names)
     driving, first = inputs.steps("u", of_u), outputs.steps("y_initial", of_y)
-    if not depth <= len(first) < len(driving):
+    if len(first) < depth:
         raise ValueError(
-            f"y_initial has {len(first)} steps, but needs at least the longest lag, {depth}, and "
-            f"fewer than the {len(driving)} of u; pass only the first outputs, y[:{depth}]"
+            f"y_initial has {len(first)} steps, but the longest lag is {depth}; pass "
+            "y[:narx.depth], or give NARX.fit shorter lags than it chooses by itself"
+        )
+    if len(first) >= len(driving):
+        raise ValueError(
+            f"y_initial has {len(first)} steps, but needs fewer than the {len(driving)} of u; "
+            f"pass only the first outputs, y[:{depth}]"
         )
     for name, table, steps in (("u", of_u, driving), ("y_initial", of_y, first)):
         gaps = gaps_in(name, table.row_labels, len(steps))

@@ -44,7 +44,7 @@ class TrainingRows:
     def spoiled(self, wrong: Mask) -> Mask:
         """Add the rows that have a wrong label among their inputs."""
         spoiled = wrong.copy()
-        for lag in self._lags.output_lags:
+        for lag in set().union(*self._lags.of_outputs):
             spoiled[lag:] |= wrong[:-lag] & (self._stretch[lag:] == self._stretch[:-lag])
         return spoiled
 

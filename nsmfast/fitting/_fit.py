@@ -122,6 +122,8 @@ class Source:
         Says where in the records some rows lie.
     steps_left_out
         The steps of the records that gave no row, because of gaps.
+    lags
+        Which lags make a row, in words.
     """
 
     input_names: Names | None
@@ -130,6 +132,7 @@ class Source:
     spoiled: Callable[[Mask], Mask] = np.copy
     describe: Callable[[list[int]], str] | None = None
     steps_left_out: int = 0
+    lags: str | None = None
 
 
 def fit_rows(X: Floats, y: Floats, options: FitOptions, source: Source) -> NSM:
@@ -172,6 +175,7 @@ def fit_rows(X: Floats, y: Floats, options: FitOptions, source: Source) -> NSM:
         suspect_rows=_indices(suspects),
         suspects_dropped=bool(options.drop_suspects),
         steps_left_out=source.steps_left_out,
+        lags=source.lags,
         without_suspects=assessment.without_suspects,
         familiar_error=familiar,
         constant_inputs=_indices(constant),

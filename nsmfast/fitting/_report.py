@@ -76,6 +76,8 @@ class FitReport:
     suspects_dropped : bool
     steps_left_out : int
         The steps of a `NARX`'s records that gave no row, because of gaps.
+    lags : str
+        A `NARX`'s lags, and how they were chosen.
     without_suspects
         If rows were dropped: the figures from ``error`` to ``plateau_share`` for the others.
     familiar_error
@@ -102,6 +104,7 @@ class FitReport:
     suspect_rows: tuple[int, ...]
     suspects_dropped: bool
     steps_left_out: int = 0
+    lags: str | None = None
     without_suspects: Figures | None = None
     familiar_error: PerOutput | None = None
     constant_inputs: tuple[int, ...] | None = None
@@ -130,7 +133,8 @@ class FitReport:
             values["without_suspects"] = Figures(**figures)
         for name in state.keys() & {"samples", "steps_left_out"}:
             _require(name, state[name], type(state[name]) is int)
-        _require("validation", state["validation"], type(state["validation"]) is str)
+        for name in state.keys() & {"validation", "lags"}:
+            _require(name, state[name], type(state[name]) is str)
         dropped = state["suspects_dropped"]
         _require("suspects_dropped", dropped, type(dropped) is bool)
         for name, count in (("input_names", inputs), ("output_names", math.prod(shape))):
@@ -231,6 +235,8 @@ class FitReport:
         }
 
     def _about_the_rows(self) -> Iterator[str]:
+        if self.lags:
+            yield f"Lags: {self.lags}."
         yield f"Validation: {self.validation}."
         if self.familiar_error is not None:
             yield (
