@@ -5,9 +5,11 @@ search/ and jobs/ in that order. kernels/ holds the vector loops, built for each
 """
 
 from nsmfast._engine._core import (
+    BUMPS_END,
     EVERY_FIELD,
     FIELD_TYPES,
     METHODS,
+    MOST_COORDINATES,
     NEIGHBOUR_TIME,
     PREDICTION_ONLY,
     WITH_BOUNDS,
@@ -21,11 +23,14 @@ from nsmfast._engine.pairs import Pairs
 from nsmfast._engine.queries import Engine, Softness
 from nsmfast._engine.result import Result
 from nsmfast._engine.space import BaselineTerms, Space, length_gradients
+from nsmfast._engine.terms import PackedTerms, pack_bumps, pack_hinges, pack_monomials
 
 __all__ = [
+    "BUMPS_END",
     "EVERY_FIELD",
     "FIELD_TYPES",
     "METHODS",
+    "MOST_COORDINATES",
     "NEIGHBOUR_TIME",
     "PREDICTION_ONLY",
     "WITH_BOUNDS",
@@ -33,6 +38,7 @@ __all__ = [
     "Engine",
     "Finish",
     "Index",
+    "PackedTerms",
     "Pairs",
     "Result",
     "Rule",
@@ -42,6 +48,9 @@ __all__ = [
     "Winners",
     "largest_sizes",
     "length_gradients",
+    "pack_bumps",
+    "pack_hinges",
+    "pack_monomials",
     "read_row",
     "show_config",
     "threads_for",

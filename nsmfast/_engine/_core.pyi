@@ -20,6 +20,8 @@ PREDICTION_ONLY: int
 WITH_BOUNDS: int
 EVERY_FIELD: int
 NEIGHBOUR_TIME: int
+MOST_COORDINATES: int
+BUMPS_END: int
 
 def supported_instruction_sets() -> list[str]: ...
 def use_kernels(capsule: object) -> None: ...
@@ -70,15 +72,57 @@ class Index:
     def __init__(self, segments: tuple[Packed, ...]) -> None: ...
 
 @disjoint_base
+class Terms:
+    count: int
+    time: float
+    def __init__(
+        self, centre: Floats, matrix: Floats, coefficients: Floats, term_time: float
+    ) -> None: ...
+
+@disjoint_base
+class Monomials(Terms):
+    def __init__(
+        self, centre: Floats, matrix: Floats, factors: _Rows, coefficients: Floats
+    ) -> None: ...
+
+@disjoint_base
+class Bumps(Terms):
+    def __init__(
+        self, centre: Floats, matrix: Floats, points: Floats, bend: float, coefficients: Floats
+    ) -> None: ...
+
+@disjoint_base
+class Hinges(Terms):
+    def __init__(
+        self, centre: Floats, matrix: Floats, offsets: Floats, coefficients: Floats
+    ) -> None: ...
+
+@disjoint_base
+class Rowwise(Job): ...
+
+@disjoint_base
+class TermTable(Rowwise):
+    def of(self, terms: Terms, points: Floats, of_features: bool, threads: int) -> Floats: ...
+
+@disjoint_base
+class Baselines(Rowwise):
+    def of(self, transform: Transform, points: Floats, outputs: int, threads: int) -> Floats: ...
+
+@disjoint_base
 class Transform:
+    terms_time: float
     inputs: int
     width: int
     metrics: int
     def __init__(
-        self, origin: Floats, weights: Floats | None, gains: Floats | None, levels: Floats | None
+        self,
+        origin: Floats,
+        weights: Floats | None,
+        gains: Floats | None,
+        levels: Floats | None,
+        terms: tuple[tuple[Terms, ...], ...],
     ) -> None: ...
     def coordinates(self, points: Floats, metric: int) -> Floats: ...
-    def baselines(self, points: Floats, outputs: int) -> Floats: ...
 
 @disjoint_base
 class Finisher:

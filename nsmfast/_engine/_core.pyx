@@ -7,7 +7,7 @@ from cpython.pycapsule cimport PyCapsule_GetPointer
 from cpython.ref cimport Py_INCREF
 from cython.parallel cimport prange, threadid
 from libc.float cimport DBL_EPSILON, DBL_MIN
-from libc.math cimport INFINITY, M_LN2, NAN, exp, fabs, log, log1p, pow
+from libc.math cimport INFINITY, M_LN2, NAN, exp, fabs, log, log1p, pow, sqrt
 from libc.stdint cimport int64_t, uint16_t, uint32_t, uint64_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy, memset
@@ -47,6 +47,7 @@ include "search/ordering.pxi"
 include "search/batch.pxi"
 include "search/contest.pxi"
 
+include "jobs/terms.pxi"
 include "jobs/transform.pxi"
 include "jobs/finish.pxi"
 include "jobs/gradient.pxi"

@@ -139,7 +139,8 @@ class Engine:
             job.fill(self._space.coordinates(points, metric), threads, part)
         for others in found[1:]:
             _core.keep_first(found[0], others)
-        return Winners(found[0], self._space.baselines(points), self.are_in_domain(points))
+        baselines = self._space.baselines(points, threads)
+        return Winners(found[0], baselines, self.are_in_domain(points))
 
     def are_in_domain(self, points: Floats) -> NDArray[np.bool_]:
         """Return whether the bounds claim anything at each point."""

@@ -7,15 +7,18 @@ import numpy as np
 
 from nsmfast._base.arrays import LARGEST, Floats
 from nsmfast._engine import _core
+from nsmfast._engine.machine import threads_for
+from nsmfast._engine.terms import PackedTerms
 
 
 class BaselineTerms(NamedTuple):
-    """One output's baseline: ``clip(at_origin + gains @ (x - origin), low, high)``."""
+    """One output's baseline: ``clip(at_origin + gains @ (x - origin) + groups(x), low, high)``."""
 
     gains: Floats
     at_origin: float
     low: float
     high: float
+    groups: Sequence[PackedTerms]
 
 
 class Space:
@@ -46,7 +49,9 @@ class Space:
             levels = np.array([(each.at_origin, each.low, each.high) for each in baselines])
         if weights is not None and weights.ndim == 2:
             weights = weights[np.newaxis]
-        self.transform = _core.Transform(origin, weights, gains, levels)
+        groups = [each.groups for each in baselines or ()]
+        compiled = tuple(tuple(group.compiled for group in each) for each in groups)
+        self.transform = _core.Transform(origin, weights, gains, levels, compiled)
         self.p, self.exponent, self.has_baseline = p, exponent, baselines is not None
         self.inputs, self.outputs = len(origin), outputs
         self.width, self.metrics = self.transform.width, self.transform.metrics
@@ -54,6 +59,7 @@ class Space:
         self.columns = [slice(first, first + served) for first in range(0, outputs, served)]
         factors = [each for each in (weights, gains) if each is not None]
         stretches = [float(np.abs(each).sum(axis=-1).max()) for each in factors]
+        stretches += [group.stretch for each in groups for group in each]
         self.largest = LARGEST / max([1.0, *stretches])
 
     def metric_of(self, output: int) -> int:
@@ -64,9 +70,11 @@ class Space:
         """Return the points as one metric sees them."""
         return self.transform.coordinates(np.ascontiguousarray(points), metric)
 
-    def baselines(self, points: Floats) -> Floats:
+    def baselines(self, points: Floats, threads: int | None = None) -> Floats:
         """Return the baseline's values, (N, k)."""
-        return self.transform.baselines(np.ascontiguousarray(points), self.outputs)
+        threads = threads_for(threads, len(points) * self.transform.terms_time)
+        points = np.ascontiguousarray(points, np.float64)
+        return _core.Baselines().of(self.transform, points, self.outputs, threads)
 
     def lengths(self, gaps: Floats) -> Floats:
         """Return the distance that each row of differences in coordinates stands for."""

@@ -22,6 +22,8 @@ from nsmfast._model.settings import RANGES, Settings
 from nsmfast._model.shards import ShardResult, merge_shards
 from nsmfast._model.smooth import SmoothNSM
 from nsmfast._model.storage import Saved, read_model, write_model
+from nsmfast._model.terms import Bumps, Hinges, Monomials, Terms
+from nsmfast._model.trend import Trend
 from nsmfast._model.wrapper import Wrapper, plain_model
 
 __all__ = [
@@ -30,9 +32,12 @@ __all__ = [
     "RANGES",
     "Affine",
     "Baseline",
+    "Bumps",
     "FalsifiedError",
     "Geometry",
+    "Hinges",
     "LipschitzCurve",
+    "Monomials",
     "Output",
     "PairSearch",
     "Parts",
@@ -42,6 +47,8 @@ __all__ = [
     "Settings",
     "ShardResult",
     "SmoothNSM",
+    "Terms",
+    "Trend",
     "Wrapper",
     "answer_queries",
     "centred_dot",

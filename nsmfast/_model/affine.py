@@ -1,13 +1,19 @@
 """An affine baseline, given or fitted."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nsmfast._base.arguments import as_limits
-from nsmfast._base.arrays import EPSILON, Floats, as_finite, shown
+from nsmfast._base.arguments import as_limits, for_each_output
+from nsmfast._base.arrays import EPSILON, LARGEST, Floats, as_finite, shown
+from nsmfast._model.baseline import Baseline, Evaluation
+from nsmfast._model.terms import Terms
 
 FLICKER = 16 * EPSILON  # relative; a constant that was computed in different ways varies this much
 SMALLEST_SPREAD = 1e-290  # its reciprocal must not overflow
@@ -47,9 +53,24 @@ class Affine:
             )
         self.__dict__.update(gain=gains, offset=shown(offsets), limits=as_limits(limits))
 
+    @property
+    def output_shape(self) -> tuple[int, ...]:
+        """The shape of one value: (k,) if any argument has an entry for each output, else ()."""
+        shapes = [self.gain.shape[:-1], *map(np.shape, (self.offset, *(self.limits or ())))]
+        return max(shapes)
+
+    def __call__(self, Q: ArrayLike, *, threads: int | None = None) -> Any:
+        """Return its values, as `Trend.__call__` does."""
+        return self._evaluation(Q, threads)
+
+    @cached_property
+    def _evaluation(self) -> Evaluation:
+        origin, shape = np.zeros(self.gain.shape[-1]), self.output_shape
+        return Evaluation(about_origin(self, [()] * math.prod(shape), origin), shape)
+
     def state(self) -> dict[str, Any]:
         """Return the keywords that build it again."""
-        return dict(vars(self))
+        return {"gain": self.gain, "offset": self.offset, "limits": self.limits}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Affine, (self.gain, self.offset, self.limits)
@@ -68,6 +89,38 @@ def _numbers(affine: Affine) -> tuple[tuple[float, ...], ...]:
 
 def _is_labelled(value: Any) -> bool:
     return any(list(axis) != list(range(len(axis))) for axis in getattr(value, "axes", ()))
+
+
+def about_origin(
+    affine: Affine, terms: Sequence[tuple[Terms, ...]], origin: Floats
+) -> tuple[Baseline, ...]:
+    """Return each output's baseline, given each one's groups of terms."""
+    inputs, outputs = len(origin), len(terms)
+    if affine.gain.shape not in ((inputs,), (outputs, inputs)):
+        raise ValueError(
+            f"the baseline's gain must be ({inputs},) or ({outputs}, {inputs}), "
+            f"not {affine.gain.shape}"
+        )
+
+    def each(name: str, value: Any) -> list[float]:
+        return np.full(outputs, for_each_output(f"the baseline's {name}", value, outputs)).tolist()
+
+    offsets = each("offset", affine.offset)
+    lows, highs = (each("limits", end) for end in affine.limits or (-math.inf, math.inf))
+    gains = np.broadcast_to(affine.gain, (outputs, inputs))
+    return tuple(
+        Baseline(origin, row, _exact_value(row, offset, origin), low, high, groups)
+        for row, offset, low, high, groups in zip(gains, offsets, lows, highs, terms, strict=True)
+    )
+
+
+def _exact_value(gains: Floats, offset: float, point: Floats) -> float:
+    """Round only once, as the offset may cancel the rest."""
+    terms = (Fraction(g) * Fraction(x) for g, x in zip(gains, point, strict=True))
+    value = sum(terms, Fraction(offset))
+    if abs(value) > 2 * LARGEST:
+        raise ValueError(f"the baseline's values pass ±{LARGEST:g}; rescale the data")
+    return float(value)
 
 
 def standardised(X: Floats) -> tuple[Floats, Floats, float]:

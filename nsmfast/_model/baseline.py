@@ -3,31 +3,32 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
-from nsmfast._base.arguments import as_choice, for_each_output
-from nsmfast._base.arrays import LARGEST, Floats
-from nsmfast._engine import BaselineTerms
-from nsmfast._model.affine import Affine, least_squares
+from nsmfast._base.arrays import Floats
+from nsmfast._base.tables import as_queries
+from nsmfast._engine import BaselineTerms, Space
+from nsmfast._model.terms import Terms
 
 
 @dataclass(frozen=True)
 class Baseline:
-    """``clip(at_origin + gains @ (x - origin), low, high)``. A model with none has zeros here."""
+    """``clip(at_origin + gains @ (x - origin) + groups(x), low, high)``; zeros if there is none."""
 
     origin: Floats
     gains: Floats
     at_origin: float
     low: float
     high: float
+    groups: tuple[Terms, ...] = ()
 
     @property
-    def terms(self) -> BaselineTerms:
+    def packed(self) -> BaselineTerms:
         """What the engine needs."""
-        return BaselineTerms(self.gains, self.at_origin, self.low, self.high)
+        groups = [group.packed for group in self.groups]
+        return BaselineTerms(self.gains, self.at_origin, self.low, self.high, groups)
 
     @property
     def is_clipped(self) -> bool:
@@ -49,43 +50,15 @@ def centred_dot(factors: Floats, x: Sequence[Any], origin: Floats) -> Any:
     return sum(factor * (value - centre) for factor, value, centre in terms)
 
 
-def as_baseline(baseline: Any, X: Floats, y: Floats) -> Affine | None:
-    """Check a user's argument, and fit the baseline if it asks for that."""
-    if baseline is None or isinstance(baseline, Affine):
-        return baseline
-    if not isinstance(baseline, str):
-        raise TypeError(f'baseline must be None, "affine" or an nsmfast.Affine, not {baseline!r}')
-    as_choice("baseline", baseline, ("affine",))
-    return least_squares(X, y)
+class Evaluation:
+    """Answers queries for baselines that belong to no model. `shape` is that of one answer."""
 
+    def __init__(self, baselines: Sequence[Baseline], shape: tuple[int, ...]) -> None:
+        packed = [each.packed for each in baselines]
+        self._space = Space(baselines[0].origin, None, 2, 1, len(baselines), packed)
+        self._shape = shape
 
-def about_origin(affine: Affine | None, origin: Floats, outputs: int) -> tuple[Baseline, ...]:
-    """Return each output's baseline."""
-    inputs = len(origin)
-    if affine is None:
-        return (Baseline(origin, np.zeros(inputs), 0.0, -math.inf, math.inf),) * outputs
-    if affine.gain.shape not in ((inputs,), (outputs, inputs)):
-        raise ValueError(
-            f"the baseline's gain must be ({inputs},) or ({outputs}, {inputs}), "
-            f"not {affine.gain.shape}"
-        )
-
-    def each(name: str, value: Any) -> list[float]:
-        return np.full(outputs, for_each_output(f"the baseline's {name}", value, outputs)).tolist()
-
-    offsets = each("offset", affine.offset)
-    lows, highs = (each("limits", end) for end in affine.limits or (-math.inf, math.inf))
-    gains = np.broadcast_to(affine.gain, (outputs, inputs))
-    return tuple(
-        Baseline(origin, row, _exact_value(row, offset, origin), low, high)
-        for row, offset, low, high in zip(gains, offsets, lows, highs, strict=True)
-    )
-
-
-def _exact_value(gains: Floats, offset: float, point: Floats) -> float:
-    """Round only once, as the offset may cancel the rest."""
-    terms = (Fraction(g) * Fraction(x) for g, x in zip(gains, point, strict=True))
-    value = sum(terms, Fraction(offset))
-    if abs(value) > 2 * LARGEST:
-        raise ValueError(f"the baseline's values pass ±{LARGEST:g}; rescale the data")
-    return float(value)
+    def __call__(self, Q: Any, threads: int | None) -> Any:
+        """Return the values, shaped as a model's predictions."""
+        points, shape = as_queries(Q, self._space.inputs, None, self._space.largest)
+        return self._space.baselines(points, threads).reshape(shape + self._shape)[()]

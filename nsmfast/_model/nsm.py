@@ -19,6 +19,7 @@ from nsmfast._model.settings import NAMES, Settings
 from nsmfast._model.shards import ShardResult, shard_result
 from nsmfast._model.smooth import SmoothNSM
 from nsmfast._model.storage import write_model
+from nsmfast._model.trend import Trend
 
 DEFAULTS = {"noise": 0, "p": 2, "exponent": 1, "margin": 1, "shrink": 1}  # a repr leaves these out
 
@@ -63,7 +64,7 @@ class NSM(Queryable):
         The Hölder exponent, above 0 and at most 1.
     weights : array_like, optional
         W: (d,) scales, an (r, d) matrix, or (k, r, d) for a matrix for each output.
-    baseline : "affine" or Affine, optional
+    baseline : "affine", Affine or Trend, optional
         b. ``"affine"`` is fitted by least squares, once; derived models keep it.
     margin : float or array_like, (k,)
         At least 1. The bounds use ``margin * lipschitz`` and ``margin * noise``; the prediction
@@ -108,7 +109,7 @@ class NSM(Queryable):
         noise: ArrayLike = 0,
         exponent: float = 1,
         weights: ArrayLike | None = None,
-        baseline: Affine | str | None = None,
+        baseline: Affine | Trend | str | None = None,
         margin: ArrayLike = 1,
         shrink: ArrayLike = 1,
         limits: Any = None,

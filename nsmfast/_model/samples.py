@@ -1,6 +1,7 @@
 """A model's samples, with their index."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from typing import Any, Self
@@ -26,24 +27,39 @@ class Segment:
 
     X: Floats
     y: Floats
+    baselines: Floats | None  # (N, k); kept, as a trend is slow to compute again
     first_row: int
     trees: Trees
     sizes: Floats  # (2, k): the largest absolute label, and the largest absolute baseline
 
     @classmethod
     def pack(
-        cls, geometry: Geometry, X: Floats, y: Floats, first_row: int, progress: bool | None
+        cls,
+        geometry: Geometry,
+        X: Floats,
+        y: Floats,
+        first_row: int,
+        progress: bool | None,
+        baselines: Floats | None = None,
     ) -> Self:
-        """Build the trees."""
+        """Build the trees, and compute the baselines unless they are known."""
         if geometry.largest < LARGEST:  # the reader has checked for that much
             check_range("X", X, largest=geometry.largest)
         labels = y.reshape(len(y), -1)
-        baselines = geometry.baselines(X) if geometry.has_baseline else None
+        if baselines is None and geometry.has_baseline:
+            baselines = geometry.baselines(X)
         sizes = largest_sizes(labels, baselines)
         if baselines is not None:
             labels = labels - baselines
         with Progress("indexing", progress) as on_progress:
-            return cls(X, y, first_row, Trees(geometry, X, labels, first_row, on_progress), sizes)
+            trees = Trees(geometry, X, labels, first_row, on_progress)
+        return cls(X, y, baselines, first_row, trees, sizes)
+
+    @property
+    def nbytes(self) -> int:
+        """The memory of the data and the trees."""
+        held = (self.X, self.y, self.baselines, self.trees)
+        return sum(each.nbytes for each in held if each is not None)
 
 
 @dataclass(frozen=True)
@@ -88,7 +104,7 @@ class Samples:
     @property
     def nbytes(self) -> int:
         """The memory of the data and the trees."""
-        return sum(each.X.nbytes + each.y.nbytes + each.trees.nbytes for each in self.segments)
+        return sum(each.nbytes for each in self.segments)
 
     @cached_property
     def index(self) -> Index:
@@ -119,7 +135,8 @@ class Samples:
     def residuals(self) -> Floats:
         """The labels less the baseline, (N, k)."""
         labels = self.y.reshape(self.size, -1)
-        return labels - self.geometry.baselines(self.X) if self.geometry.has_baseline else labels
+        baselines = _baselines_of(self.segments)
+        return labels if baselines is None else labels - baselines
 
     def per_output(self, values: Any) -> Any:
         """Shape values, one for each output, as the user's y is."""
@@ -137,7 +154,9 @@ class Samples:
     def selected(self, rows: Any) -> Self:
         """Return some of the samples, in the same geometry."""
         X, y = frozen(self.X[rows]), frozen(self.y[rows])
-        return replace(self, segments=(Segment.pack(self.geometry, X, y, 0, False),))
+        baselines = _baselines_of(self.segments)
+        known = None if baselines is None else baselines[rows]
+        return replace(self, segments=(Segment.pack(self.geometry, X, y, 0, False, known),))
 
     def read_more(self, X: Any, y: Any) -> tuple[Floats, Floats]:
         """Return checked copies of further samples, shaped as these."""
@@ -156,8 +175,14 @@ class Samples:
             size += len(merged[0].X)
         if len(merged) > 1:
             X, y = _joined([each.X for each in merged]), _joined([each.y for each in merged])
-            added = Segment.pack(self.geometry, X, y, merged[0].first_row, progress)
+            first_row, known = merged[0].first_row, _baselines_of(merged)
+            added = Segment.pack(self.geometry, X, y, first_row, progress, known)
         return type(self)(self.geometry, (*kept, added), self.input_names, self.output_names)
+
+
+def _baselines_of(segments: Sequence[Segment]) -> Floats | None:
+    known = [each.baselines for each in segments if each.baselines is not None]
+    return _joined(known) if known else None
 
 
 def _joined(arrays: list[Floats]) -> Floats:

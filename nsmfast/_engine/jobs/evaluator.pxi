@@ -23,6 +23,7 @@ cdef class Evaluator:
         self.single_output, self.largest_query = single_output, largest_query
         self.plans = <Plan*>allocate(len(indexes) * sizeof(Plan))
         self.goals = <Goal*>allocate(len(indexes) * count * sizeof(Goal))
+        self.batch_time = self.point_time = transform.terms_time
         for metric in range(len(indexes)):
             index, plan = indexes[metric], self.plans + metric
             self.set_goals(index, metric, tolerance, self.goals + metric * count)

@@ -4,6 +4,9 @@ cdef struct Levels:  # of one output's baseline
     double at_origin, low, high
 
 
+cdef void* NO_GROUP = NULL
+
+
 cdef class Transform:
     """Weights are None, (d,) or (metrics, width, d); baselines have a row for each output."""
 
@@ -12,8 +15,12 @@ cdef class Transform:
     cdef const double[:, :, ::1] matrices
     cdef const double[:, ::1] gains, levels
     cdef bint scaled, mixed, has_baseline
+    cdef tuple terms  # keeps the groups alive
+    cdef void** groups  # of Terms: each output's, and then NULL
+    cdef const int64_t[::1] first_groups
+    cdef readonly double terms_time  # expected nanoseconds for each point
 
-    def __init__(self, origin, weights, gains, levels):
+    def __init__(self, origin, weights, gains, levels, tuple terms):
         self.origin, self.gains, self.levels = origin, gains, levels
         self.has_baseline = gains is not None
         self.inputs = self.width = len(origin)
@@ -23,6 +30,29 @@ cdef class Transform:
         elif weights is not None:
             self.matrices, self.mixed = weights, True
             self.metrics, self.width, _ = weights.shape
+        if any(terms):
+            self.keep_terms(terms)
+
+    cdef int keep_terms(self, tuple terms) except -1:
+        cdef Py_ssize_t at = 0
+        cdef Terms group
+        starts = np.cumsum([0] + [len(groups) + 1 for groups in terms], dtype=int64)
+        self.terms, self.first_groups = terms, starts
+        self.groups = <void**>allocate(starts[len(terms)] * sizeof(void*))
+        for groups in terms:
+            for group in groups:
+                self.groups[at] = <void*>group
+                self.terms_time += group.time
+                at += 1
+            self.groups[at] = NULL
+            at += 1
+        return 0
+
+    def __dealloc__(self):
+        free(self.groups)
+
+    cdef inline void** groups_for(self, Py_ssize_t output) noexcept nogil:
+        return self.groups + self.first_groups[output] if self.groups else &NO_GROUP
 
     cdef inline double centred_dot(self, const double* factors, const double* x) noexcept nogil:
         cdef double total = 0
@@ -60,7 +90,12 @@ cdef class Transform:
         return <const Levels*>&self.levels[output, 0]
 
     cdef inline double unclipped(self, const double* x, Py_ssize_t output) noexcept nogil:
-        return self.centred_dot(&self.gains[output, 0], x) + self.levels_of(output).at_origin
+        cdef double total = self.centred_dot(&self.gains[output, 0], x)
+        cdef void** group = self.groups_for(output)
+        while group[0]:
+            total += (<Terms>group[0]).value(x, NULL)
+            group += 1
+        return total + self.levels_of(output).at_origin
 
     cdef inline double baseline(self, const double* x, Py_ssize_t output) noexcept nogil:
         if not self.has_baseline:
@@ -75,12 +110,16 @@ cdef class Transform:
         """The gradient of a function with these slopes, plus a share of the unclipped baseline."""
         cdef Py_ssize_t i, j
         cdef bint sloped = self.has_baseline and of_baseline != 0
+        cdef void** group = self.groups_for(output)
         for j in range(self.inputs):
             gradient[j] = of_baseline * self.gains[output, j] if sloped else 0
             for i in range(self.width if self.mixed else 0):
                 gradient[j] = finite(gradient[j] + self.matrices[metric, i, j] * slopes[i])
             if not self.mixed:
                 gradient[j] += finite(slopes[j] * (self.scales[j] if self.scaled else 1))
+        while sloped and group[0]:
+            (<Terms>group[0]).add_gradient(x, of_baseline, gradient)
+            group += 1
 
     def coordinates(self, points, Py_ssize_t metric):
         if not (self.scaled or self.mixed):
@@ -93,15 +132,18 @@ cdef class Transform:
             self.place_all(source, count, metric, room)
         return placed
 
-    def baselines(self, const double[:, ::1] points, Py_ssize_t outputs):
-        values = np.empty((points.shape[0], outputs))
-        cdef double[:, ::1] target = values
-        cdef Py_ssize_t row, output
-        with nogil:
-            for row in range(points.shape[0]):
-                for output in range(outputs):
-                    target[row, output] = self.baseline(&points[row, 0], output)
-        return values
+
+cdef class Baselines(Rowwise):
+    cdef Transform transform
+
+    def of(self, Transform transform, points, Py_ssize_t outputs, int threads):
+        self.transform = transform
+        return self.filled(points, outputs, transform.terms_time + transform.inputs, 0, threads)
+
+    cdef void fill_row(self, Py_ssize_t row, char* scratch) noexcept nogil:
+        cdef Py_ssize_t output
+        for output in range(self.table.shape[1]):
+            self.table[row, output] = self.transform.baseline(&self.points[row, 0], output)
 
 
 cdef void raise_sizes(const double[:, :] table, double* sizes) noexcept nogil:

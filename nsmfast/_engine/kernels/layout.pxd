@@ -21,6 +21,8 @@ cdef enum:
     PADDED_LEAF = 48  # LEAF + PACKET
     FEW_LEAVES = 4  # a packet takes up to this many whole, and needs no order
     MOST_LEVELS = 20
+    MOST_RANK = 256  # coordinates of a trend's monomials or bumps, which lie on the stack
+    BUMP_REACH = 32  # where a bump ends, and the power of its taper
     SOFT_BITS = 46  # of a soft minimum's terms; 2³⁰ of them still add up exactly
 
 cdef enum Norm:
@@ -153,12 +155,21 @@ cdef struct Packet:
     Py_ssize_t home_count, first_slot
     char* room  # for the finish
 
+# A block is a line of LANES doubles for each coordinate of its points, and one of coefficients.
+# Spare lanes hold zeros.
+cdef struct BumpTable:
+    const double* blocks
+    Py_ssize_t count, rank
+    double bend  # the factor of the squared distance
+
 cdef struct Kernels:
     void (*scan)(
         const Metric*, const Segment*, Search*, Py_ssize_t, Py_ssize_t, Py_ssize_t, char*
     ) noexcept nogil
     void (*descend)(const Metric*, const Segment*, Search*, Py_ssize_t) noexcept nogil
     uint32_t (*run_packet)(const Metric*, const Segment*, Py_ssize_t, Packet*) noexcept nogil
+    double (*sum_bumps)(const BumpTable*, const double*, double*) noexcept nogil
+    void (*slope_bumps)(const BumpTable*, const double*, double*) noexcept nogil
     double slowness  # of the scan, relative to AVX-512's
 
 

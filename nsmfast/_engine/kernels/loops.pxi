@@ -22,6 +22,7 @@ include "scan.pxi"
 include "packet_leaf.pxi"
 include "packet_tree.pxi"
 include "packet.pxi"
+include "bumps.pxi"
 
-cdef Kernels table = Kernels(scan, descend, run_packet, 0.4 + 0.6 * PARTS)
+cdef Kernels table = Kernels(scan, descend, run_packet, sum_bumps, slope_bumps, 0.4 + 0.6 * PARTS)
 kernels = PyCapsule_New(&table, "nsmfast.kernels", NULL)
