@@ -1,8 +1,8 @@
-"""Reads five public data sets from a folder. docs/performance.md names their sources."""
+"""Reads public data sets from a folder. docs/performance.md names their sources."""
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -53,6 +53,12 @@ def silverbox(data: Path) -> Series:
     return Series((u[train], y[train]), (u[test], y[test]), [1, 2], [0, 1, 2], 50, "mV")
 
 
+def silverbox_arrow(data: Path) -> Series:
+    """Read the same, with a test record whose amplitude grows past that of the training."""
+    file, usual = loadmat(data / "silverbox/SNLS80mV.mat"), silverbox(data)
+    return replace(usual, test=tuple(1000 * file[name].ravel()[100:40575] for name in ("V1", "V2")))
+
+
 def emps(data: Path) -> Series:
     """Read a positioning stage with friction (Janot, Gautier and Brunot)."""
     files = [loadmat(data / f"emps/{name}.mat") for name in ("DATA_EMPS", "DATA_EMPS_PULSES")]
@@ -75,8 +81,36 @@ def hair_dryer(data: Path) -> Series:
     return Series(tuple(train.T), tuple(test.T), [1, 2, 3], [2, 3, 4, 5], 5, "")
 
 
+def heat_exchanger(data: Path) -> Series:
+    """Read a liquid that steam heats (the DaISy collection, KU Leuven)."""
+    train, test = np.split(np.loadtxt(data / "heat-exchanger/exchanger.dat")[:, 1:], [3000])
+    return Series(tuple(train.T), tuple(test.T), [1, 2], [1, 2], 20, "")
+
+
+def stirred_tank(data: Path) -> Series:
+    """Read a simulated reactor with two outputs (the DaISy collection, KU Leuven)."""
+    parts = np.split(np.loadtxt(data / "stirred-tank/cstr.dat"), [5000])
+    train, test = ((part[:, 1], part[:, 2:]) for part in parts)
+    return Series(train, test, [1, 2], [1, 2], 20, "")
+
+
 def airfoil(data: Path) -> tuple[np.ndarray, ...]:
     """Read wind-tunnel noise (NASA): X and y to train on, then X and y to test on."""
     table = np.loadtxt(data / "airfoil/airfoil_self_noise.dat", skiprows=1)
     test = np.arange(len(table)) % 5 == 4
     return table[~test, :-1], table[~test, -1], table[test, :-1], table[test, -1]
+
+
+def concrete(data: Path) -> tuple[np.ndarray, ...]:
+    """Read the strength of concrete (the UCI repository), split as `airfoil` is."""
+    return _shuffled_split(np.loadtxt(data / "concrete/data.txt"))
+
+
+def power_plant(data: Path) -> tuple[np.ndarray, ...]:
+    """Read a power plant's output (the UCI repository), split as `airfoil` is."""
+    return _shuffled_split(np.loadtxt(data / "power-plant/data.txt"))
+
+
+def _shuffled_split(table: np.ndarray) -> tuple[np.ndarray, ...]:
+    train, test = np.split(np.random.default_rng(0).permutation(len(table)), [int(0.8 * len(table))])
+    return table[train, :-1], table[train, -1], table[test, :-1], table[test, -1]
