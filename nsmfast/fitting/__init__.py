@@ -15,6 +15,7 @@ from nsmfast.fitting._fit import Source, SuspectRowsWarning, fit, fit_rows
 from nsmfast.fitting._folds import contiguous_folds
 from nsmfast.fitting._options import FitOptions
 from nsmfast.fitting._report import FitReport
+from nsmfast.fitting.trends import polynomial_trend
 
 __all__ = [
     "Data",
@@ -25,4 +26,5 @@ __all__ = [
     "contiguous_folds",
     "fit",
     "fit_rows",
+    "polynomial_trend",
 ]

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from nsmfast._base.arrays import Floats, Rows
-from nsmfast._model import NSM, parts_of, standardised
+from nsmfast._model import NSM, parts_of
+from nsmfast.fitting._axes import Axes
 from nsmfast.fitting._data import Data, Pattern
 from nsmfast.fitting._options import FitOptions, of_output
 from nsmfast.fitting._recipe import Choice
 from nsmfast.fitting._tuning import Design, Problem
 
-FAINT, SIGNIFICANT = 1e-3, 4  # a share of the widest direction, and standard errors
 STRETCHES, CARRIED_OVER = 5, 0.5  # of a log; the share of the squared error that slopes may leave
 ENOUGH_ROWS = 10  # for each slope
 LEAST_ROOM = 1e-9  # keeps a row that fixes a slope alone from dividing by 0
@@ -31,7 +31,7 @@ class Scaling:
     """
 
     def __init__(self, options: FitOptions, data: Data, output: int, pattern: Pattern) -> None:
-        self._options, self._X, self._pattern = options, data.X, pattern
+        self._options, self._pattern = options, pattern
         untuned = NSM(data.X, data.y, np.inf, **options.given_geometry, check=False, progress=False)
         geometry = parts_of(untuned).geometry
         self._exponent = geometry.exponent
@@ -41,29 +41,22 @@ class Scaling:
         self._unit = float(np.abs(labels - labels.mean()).max()) or 1.0
         labels = (labels - self._centre) / self._unit
 
-        columns, self._factors, resolution = standardised(data.X)
-        inputs = columns.shape[1]
-        left, sizes, axes = np.linalg.svd(columns, full_matrices=False)
-        rank = int(np.count_nonzero(sizes > resolution * sizes[0]))
-        self._projection = np.eye(inputs)
-        if (useful := _useful_rank(left[:, :rank], sizes, labels)) < rank:
-            rank, self._projection = useful, axes[:useful].T @ axes[:useful]
-            columns, sizes[rank:] = columns @ self._projection, 0
+        axes = self._axes = Axes(data.X, labels)
+        columns, inputs = axes.columns, data.X.shape[1]
 
-        self._sloped = options.chooses_baseline and _slopes_help(left[:, :rank], labels)
+        self._sloped = options.chooses_baseline and _slopes_help(axes.basis, labels)
         if self._sloped and pattern is Pattern.LOG:
-            self._sloped = _slopes_carry_over(left[:, :rank], labels)
+            self._sloped = _slopes_carry_over(axes.basis, labels)
         regressors = np.ones((len(data), 1 if options.chooses_baseline else 0))
         if self._sloped:
             regressors = np.c_[columns, regressors]
-        trend: Any = np.linalg.lstsq(regressors, labels, rcond=resolution)[0]
+        affine: Any = np.linalg.lstsq(regressors, labels, rcond=axes.resolution)[0]
 
         if options.chooses_weights:
             points, self._reach = columns, 1.0
             metrics = [np.eye(inputs) / math.sqrt(inputs)]
-            if rank > 1:
-                root = sizes[:, np.newaxis] * axes / math.sqrt(len(points))
-                metrics.append(_innovations(root, resolution))
+            if axes.rank > 1:
+                metrics.append(axes.innovations)
         else:
             points = geometry.coordinates(data.X, geometry.metric_of(output))
             points = points - points.mean(axis=0)
@@ -75,7 +68,7 @@ class Scaling:
             points=points,
             regressors=regressors,
             labels=labels,
-            trend=trend,
+            affine=affine,
             probed=np.arange(len(data)),
             held_out=_spans(data.folds),
             metrics=metrics,
@@ -98,11 +91,11 @@ class Scaling:
         size, offset = design.weights[0, 0] / self._reach, 0.0
         if self._options.chooses_weights:
             size = math.sqrt((self.problem.points @ design.weights.T).var(axis=0).sum()) or 1.0
-            weights = design.weights @ self._projection * self._factors / size
+            weights = self._axes.for_inputs(design.weights) / size
         if self._options.chooses_baseline:
-            slopes = design.trend[:-1] @ self._projection if self._sloped else 0
-            gain = self._unit * self._factors * slopes
-            offset = self._centre + self._unit * design.trend[-1] - gain @ self._X.mean(axis=0)
+            slopes = design.affine[:-1] if self._sloped else np.zeros(len(self._axes.centre))
+            gain = self._unit * self._axes.for_inputs(slopes)
+            offset = self._centre + self._unit * design.affine[-1] - gain @ self._axes.centre
         least_noise = 0.0
         if self._pattern is Pattern.GRID and math.isfinite(design.error):
             # No two rows are close, so L alone can explain any noise, and would leave no band.
@@ -118,50 +111,22 @@ def _spans(groups: Rows) -> Rows:
     return np.repeat(np.c_[starts, starts + sizes - 1], sizes, axis=0)
 
 
-def _useful_rank(basis: Floats, sizes: Floats, labels: Floats) -> int:
-    """Return the rank without the faintest directions, unless the labels depend on them.
-
-    A column that repeats others but for its logged digits leaves such a direction. A gain fitted to
-    it would be huge, and would amplify any other rounding of the inputs.
-    """
-    rank, errors = basis.shape[1], labels - labels.mean() - basis @ (basis.T @ labels)
-    least = SIGNIFICANT * np.linalg.norm(errors) / math.sqrt(max(len(labels) - rank - 1, 1))
-    while rank and sizes[rank - 1] < FAINT * sizes[0]:
-        direction = basis[:, rank - 1]
-        folded = np.abs(direction) - np.abs(direction).mean()  # for an effect without a sign
-        if abs(direction @ labels) > least or abs(folded @ errors) > least * np.linalg.norm(folded):
-            break
-        rank -= 1
-    return rank
-
-
-def _innovations(root: Floats, resolution: float) -> Floats:
-    """Return weights whose row j is what input j adds to those before it, such as a velocity.
-
-    `root.T @ root` is the covariance. The weighted inputs have a total variance of about 1.
-    """
-    inputs = root.shape[1]
-    weights = np.linalg.inv(np.linalg.qr(np.vstack([root, resolution * np.eye(inputs)]), "r")).T
-    new = np.linalg.norm(weights @ root.T, axis=1) > 0.9  # the others add only rounding
-    return weights * new[:, np.newaxis] / math.sqrt(max(new.sum(), 1))
-
-
 def _slopes_carry_over(basis: Floats, labels: Floats) -> bool:
-    """Whether a trend clearly beats a constant on stretches of a log that it has not seen.
+    """Whether an affine part clearly beats a constant on stretches of a log that it has not seen.
 
     Inputs that drift together for a while give slopes that fit well, and then go wild.
     """
     regressors, sloped, flat = np.c_[basis, np.ones(len(basis))], 0.0, 0.0
     for stretch in np.array_split(np.arange(len(labels)), STRETCHES):
         others = np.delete(labels, stretch)
-        trend = np.linalg.lstsq(np.delete(regressors, stretch, axis=0), others, rcond=None)[0]
-        sloped += np.sum((labels[stretch] - regressors[stretch] @ trend) ** 2)
+        affine = np.linalg.lstsq(np.delete(regressors, stretch, axis=0), others, rcond=None)[0]
+        sloped += np.sum((labels[stretch] - regressors[stretch] @ affine) ** 2)
         flat += np.sum((labels[stretch] - others.mean()) ** 2)
     return bool(sloped < CARRIED_OVER * flat)
 
 
 def _slopes_help(basis: Floats, labels: Floats) -> bool:
-    """Whether there are rows enough for a trend, or it beats a constant on rows left out."""
+    """Whether there are rows enough for an affine part, or it beats a constant on rows left out."""
     size, rank = basis.shape
     if size >= ENOUGH_ROWS * rank:
         return True

@@ -48,7 +48,7 @@ class Problem:
     points: Floats
     regressors: Floats
     labels: Floats
-    trend: Floats  # least squares
+    affine: Floats  # least squares
     probed: Rows  # the rows whose error counts
     held_out: Rows  # for each row, the first and last row that are held out with it
     metrics: list[Floats]  # weights to start from; a matrix is tuned in the axes of the last
@@ -62,10 +62,10 @@ class Problem:
 
 @dataclass(frozen=True)
 class Design:
-    """The prediction regressors·trend + shrink·NSM(residual). A free L is part of the weights."""
+    """The prediction regressors·affine + shrink·NSM(residual). A free L is part of the weights."""
 
     weights: Floats
-    trend: Floats
+    affine: Floats
     shrink: float
     parameters: int = 0
     error: float = math.inf  # the mean square, held out
@@ -87,7 +87,7 @@ class Tuner:
         rows = problem.probed[np.sort(shuffled(len(problem.probed))[:MOST_PROBES])]
         self._points, self._held_out = problem.points[rows], problem.held_out[rows]
         self._regressors, self._labels = problem.regressors[rows], problem.labels[rows]
-        self._spread = float(np.std(problem.labels - problem.regressors @ problem.trend))
+        self._spread = float(np.std(problem.labels - problem.regressors @ problem.affine))
         self._tether = max(TETHER, SHORT_TETHER / len(problem.labels))
 
     @property
@@ -105,12 +105,12 @@ class Tuner:
         scales = np.ones(1)
         if problem.lipschitz is None:
             scales = (max(self._spread, NEGLIGIBLE) * FIRST_SLOPES) ** (1 / problem.exponent)
-        plain = Design(problem.metrics[0] * scales[0], problem.trend, problem.shrink or 0.0)
+        plain = Design(problem.metrics[0] * scales[0], problem.affine, problem.shrink or 0.0)
         if self.is_idle:
             return [(0, plain)]
         found = []
         for metric in problem.metrics:
-            starts = (Design(metric * scale, problem.trend, 1, parameters=2) for scale in scales)
+            starts = (Design(metric * scale, problem.affine, 1, parameters=2) for scale in scales)
             found.append(_best([self._tried(start).design for start in starts]))
             if rough:
                 continue
@@ -149,7 +149,7 @@ class Tuner:
             return []
         scale = self._leading_scale
         starts = (
-            Design(scale * np.diag(np.maximum(axis, SIDELINED)), self._problem.trend, 1)
+            Design(scale * np.diag(np.maximum(axis, SIDELINED)), self._problem.affine, 1)
             for axis in np.eye(inputs)
         )
         start = _best([self._tried(start).design for start in starts])
@@ -158,13 +158,13 @@ class Tuner:
         return self._with_tuned_weights(start)
 
     def _led_by_the_slope(self, rival: Design) -> list[Design]:
-        """Start along the trend's slope, if the labels are mostly a curve in that direction."""
-        problem, slope = self._problem, self._problem.trend[:-1]
+        """Start along the affine's slope, if the labels are mostly a curve in that direction."""
+        problem, slope = self._problem, self._problem.affine[:-1]
         if not (1 < len(slope) <= FEW_INPUTS and slope.any()):
             return []
         axes = np.linalg.svd(slope[np.newaxis])[2]
         axes[1:] *= SIDELINED
-        start = self._tried(Design(self._leading_scale * axes, problem.trend, 1)).design
+        start = self._tried(Design(self._leading_scale * axes, problem.affine, 1)).design
         if start.error > MOSTLY_EXPLAINED * self._spread**2:
             return []
         turned = self._refined(start, "matrix")
@@ -196,7 +196,7 @@ class Tuner:
         problem = self._problem
         return NSM(
             problem.points,
-            problem.labels - problem.regressors @ design.trend,
+            problem.labels - problem.regressors @ design.affine,
             1 if problem.lipschitz is None else problem.lipschitz,
             p=problem.p,
             exponent=problem.exponent,
@@ -210,13 +210,13 @@ class Tuner:
         self._tick()
         engine = parts_of(self._model(design)).engine
         result = engine.evaluate(self._points, held_out=self._held_out)
-        residuals = self._labels - self._regressors @ design.trend
+        residuals = self._labels - self._regressors @ design.affine
         guess = result.prediction
         shrink = self._problem.shrink if shrink is None else shrink
         if shrink is None:
             shrink = float(np.clip(np.sum(residuals * guess) / (np.sum(guess**2) + TINY), 0, 1))
         errors = residuals - shrink * guess
-        drift = np.sum((design.trend - self._problem.trend) ** 2) / self._spread**2
+        drift = np.sum((design.affine - self._problem.affine) ** 2) / self._spread**2
         error = float(np.mean(errors**2) * (1 + self._tether * drift))
         return Trial(replace(design, shrink=shrink, error=error), result, errors)
 
@@ -247,7 +247,7 @@ class Tuner:
         return design
 
     def _refined(self, design: Design, freedom: Freedom) -> Design:
-        """Tune the trend, and the weights' overall "scale", row "scales", or whole "matrix"."""
+        """Tune the affine, and the weights' overall "scale", row "scales", or whole "matrix"."""
         best, damping, length, idle = self._tried(design), FIRST_DAMPING, 1.0, 0
         equations = None  # they depend only on the best trial, so a failed step keeps them
         for _ in range(MOST_STEPS):
@@ -266,27 +266,27 @@ class Tuner:
         return replace(best.design, parameters=len(step))
 
     def _normal_equations(self, trial: Trial, freedom: Freedom) -> tuple[Floats, Floats]:
-        """Return Gauss-Newton's curvature and slope: for the trend, in errors, then the weights."""
+        """Return Gauss-Newton's curvature and slope: for the affine, in errors, then the weights."""
         size = _root_error(trial.design)
         jacobian = self._jacobian(trial, freedom) / size
-        jacobian[:, : len(trial.design.trend)] *= size
+        jacobian[:, : len(trial.design.affine)] *= size
         probes = len(jacobian)
         return jacobian.T @ jacobian / probes, jacobian.T @ trial.errors / (size * probes)
 
     def _step(self, design: Design, curvature: Floats, slope: Floats, damping: float) -> Floats:
-        """Solve the normal equations, damped, and with the tether's pull on the trend."""
+        """Solve the normal equations, damped, and with the tether's pull on the affine."""
         size = _root_error(design)
         curvature, slope = curvature + damping * np.eye(len(slope)), slope.copy()
-        gains, pull = np.arange(len(design.trend)), self._tether * size / self._spread**2
+        gains, pull = np.arange(len(design.affine)), self._tether * size / self._spread**2
         curvature[gains, gains] += pull * size
-        slope[gains] -= pull * (design.trend - self._problem.trend)
+        slope[gains] -= pull * (design.affine - self._problem.affine)
         return np.asarray(np.linalg.lstsq(curvature, slope, rcond=SINGULAR)[0], np.float64)
 
     def _jacobian(self, trial: Trial, freedom: Freedom) -> Floats:
         problem, design = self._problem, trial.design
-        by_trend, by_weights = self._regressors, np.zeros((1, 1))
+        by_affine, by_weights = self._regressors, np.zeros((1, 1))
         for sign, rows in ((1, trial.result.ceiling_index), (-1, trial.result.floor_index)):
-            by_trend = by_trend - design.shrink / 2 * problem.regressors[rows]
+            by_affine = by_affine - design.shrink / 2 * problem.regressors[rows]
             gaps = self._points - problem.points[rows]
             weighted = gaps @ design.weights.T
             slopes = length_gradients(weighted, problem.p, problem.exponent)
@@ -300,21 +300,21 @@ class Tuner:
             by_weights = by_weights.sum(axis=1, keepdims=True)
             if problem.lipschitz is not None:
                 by_weights = np.zeros_like(by_weights)
-        return np.c_[by_trend, by_weights]
+        return np.c_[by_affine, by_weights]
 
     def _size(self, design: Design) -> float:
         return math.sqrt(np.sum((self._points @ design.weights.T) ** 2) / len(self._points))
 
     def _moved(self, design: Design, step: Floats, freedom: Freedom) -> Design:
-        by_trend, by_weights = np.split(step, [len(design.trend)])
+        by_affine, by_weights = np.split(step, [len(design.affine)])
         by_weights = np.clip(by_weights, -1, 1).reshape(-1, 1)
         if freedom == "matrix":
             change = by_weights.reshape(design.weights.shape) @ self._problem.metrics[-1]
             weights = design.weights + change * self._size(design)
         else:
             weights = design.weights * np.exp(by_weights)
-        trend = design.trend + by_trend * math.sqrt(design.error)
-        return replace(design, weights=weights, trend=trend)
+        affine = design.affine + by_affine * math.sqrt(design.error)
+        return replace(design, weights=weights, affine=affine)
 
 
 def _root_error(design: Design) -> float:

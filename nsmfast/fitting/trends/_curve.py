@@ -1,0 +1,68 @@
+"""One output's trend, as a learner returns it."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from nsmfast._base.arrays import Floats
+from nsmfast._model import Affine, Trend
+
+UNLIMITED = (-math.inf, math.inf)
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """``clip(gain @ x + offset + the groups of terms, *limits)``.
+
+    `refitted(X, y)` returns the curve that the same choices make of other rows.
+    """
+
+    gain: Floats
+    offset: float
+    groups: tuple[Any, ...]
+    limits: tuple[float, float]
+    refitted: Callable[[Floats, Floats], "Curve"]
+
+    def __call__(self, X: Floats) -> Floats:
+        """Return the values."""
+        terms = sum(group.values(X) for group in self.groups)
+        return np.clip(X @ self.gain + self.offset + terms, *self.limits)
+
+    @property
+    def baseline(self) -> Affine | Trend:
+        """The baseline of a model with this one output."""
+        return baseline_of([self], ())
+
+
+def blended(curves: Sequence[Curve], weights: Sequence[float]) -> Curve:
+    """Return a weighted mean of curves, which share their limits."""
+    pairs = list(zip(weights, curves, strict=True))
+    return Curve(
+        np.sum([weight * curve.gain for weight, curve in pairs], axis=0),
+        sum(weight * curve.offset for weight, curve in pairs),
+        tuple(
+            replace(group, coefficients=weight * group.coefficients)
+            for weight, curve in pairs
+            for group in curve.groups
+        ),
+        curves[0].limits,
+        lambda X, y: blended([curve.refitted(X, y) for curve in curves], weights),
+    )
+
+
+def baseline_of(curves: Sequence[Curve], output_shape: tuple[int, ...]) -> Affine | Trend:
+    """Return the baseline that has a curve for each output."""
+
+    def each(values: Any) -> Any:
+        return np.array(values) if output_shape else values[0]
+
+    limits = None
+    if any(curve.limits != UNLIMITED for curve in curves):
+        limits = [each(ends) for ends in zip(*(curve.limits for curve in curves), strict=True)]
+    affine = Affine(each([c.gain for c in curves]), each([c.offset for c in curves]), limits)
+    if not any(curve.groups for curve in curves):
+        return affine
+    return Trend(affine, tuple(curve.groups for curve in curves))

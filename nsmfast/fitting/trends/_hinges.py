@@ -1,0 +1,179 @@
+"""Smooth hinges, which suit kinks: end stops, dead zones, and the pieces of a control law."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from nsmfast._base.arrays import Floats
+from nsmfast._model import Hinges
+from nsmfast.fitting.trends._curve import Curve
+from nsmfast.fitting.trends._sheet import EXACT, Sheet, greedy_columns
+
+COUNTS = (2, 4, 8, 16, 32)  # they are added in stages, for as long as that pays
+MOST_PARAMETERS, ROWS_PER_PARAMETER = 260, 4
+MOST_ROWS, MOST_SATURATED_ROWS = 2500, 20_000  # rows past their limit cost next to nothing
+SOFTNESS = 0.1  # of a hinge with unit weights, in standard deviations
+KNOTS = np.array([0.02, 0.06, 0.15, 0.3, 0.5, 0.7, 0.85, 0.94, 0.98])  # quantiles to start from
+RANDOM_DIRECTIONS = 24
+DECAY = 0.3  # of the weights, in mean square errors
+MOST_STEPS, REFIT_STEPS, SMALLEST_GAIN, PATIENCE = 40, 10, 3e-3, 4
+FIRST_DAMPING, LESS_DAMPING, MORE_DAMPING = 1e-2, 4, 5
+
+
+@dataclass(frozen=True)
+class _Network:
+    """The affine part's coefficients, and for each hinge its weights, offset and coefficient."""
+
+    frame: Floats
+    affine: Floats
+    weights: Floats  # (hinges, coordinates + 1)
+    coefficients: Floats
+
+    @property
+    def size(self) -> int:
+        return self.affine.size + self.weights.size + self.coefficients.size
+
+    @property
+    def vector(self) -> Floats:
+        return np.concatenate([self.affine, self.weights.ravel(), self.coefficients])
+
+    def moved(self, step: Floats) -> "_Network":
+        ends = np.cumsum([self.affine.size, self.weights.size])
+        affine, weights, coefficients = np.split(self.vector + step, ends)
+        return _Network(self.frame, affine, weights.reshape(self.weights.shape), coefficients)
+
+
+def hinges(sheet: Sheet, to_beat: float = math.inf) -> Curve | None:
+    """Grow a sum of hinges. Returns None unless it promises a mean square under `to_beat`.
+
+    That error is in the sheet's units.
+    """
+    sheet = _affordable(sheet)
+    frame = sheet.frames()[-1]
+    points = _points(sheet, frame)
+    of_affine, _, values = sheet.solved(np.empty((len(points), 0)), 0)
+    network = _Network(frame, of_affine, np.empty((0, points.shape[1])), np.empty(0))
+    rows, error = len(points), float(np.mean(sheet.errors(values) ** 2))
+    most, promised = min(MOST_PARAMETERS, rows // ROWS_PER_PARAMETER), error
+    random = np.random.default_rng(0)
+    for count in COUNTS:
+        if error <= EXACT or of_affine.size + count * (points.shape[1] + 1) > most:
+            break
+        larger, smaller = _trained(sheet, _grown(sheet, network, count, random), MOST_STEPS)
+        price = math.log(rows) / rows * (larger.size - network.size) / 2
+        if math.log(smaller + EXACT) + price >= math.log(error):
+            break
+        network, error, before = larger, smaller, promised
+        promised = error / (1 - 2 * network.size / rows)  # on new rows
+        if count > COUNTS[0] and promised * (promised / before) ** 2 > to_beat:
+            break  # two more stages like the last would not catch up
+    if network.coefficients.size == 0 or promised > to_beat:
+        return None
+    return _curve(sheet, network)
+
+
+def _affordable(sheet: Sheet) -> Sheet:
+    free = max(1 - sheet.is_saturated.mean(), MOST_ROWS / MOST_SATURATED_ROWS)
+    return sheet.at_most(int(MOST_ROWS / free))
+
+
+def _points(sheet: Sheet, frame: Floats) -> Floats:
+    return np.c_[sheet.placed(frame), np.ones(len(sheet.X))]
+
+
+def _bent(sums: Floats) -> tuple[Floats, Floats]:
+    """Return the hinges' values and slopes."""
+    lengths = np.sqrt(sums**2 + SOFTNESS**2)
+    values = (sums + lengths) / 2
+    return values, values / lengths
+
+
+def _values(sheet: Sheet, points: Floats, network: _Network) -> Floats:
+    features, _ = _bent(points @ network.weights.T)
+    return sheet.regressors @ network.affine + features @ network.coefficients
+
+
+def _grown(sheet: Sheet, network: _Network, count: int, random: np.random.Generator) -> _Network:
+    """Add the most promising hinges from a pool: along the axes, the slopes, and at random."""
+    points = _points(sheet, network.frame)
+    values = _values(sheet, points, network)
+    counted, errors = sheet.counted(values), sheet.errors(values)
+    z, width = points[counted, :-1], points.shape[1] - 1
+    # Where the errors bend most, and where they or the labels rise.
+    bends = np.linalg.eigh(z.T @ (z * errors[counted, np.newaxis]))[1].T[[0, -1]]
+    rises = [np.abs(errors[counted]) @ z, np.linalg.lstsq(points, sheet.labels, rcond=None)[0][:-1]]
+    directions = np.vstack(
+        [
+            np.eye(width),
+            bends,
+            rises,
+            network.weights[:, :-1],
+            random.normal(size=(RANDOM_DIRECTIONS, width)),
+        ]
+    )
+    directions /= np.linalg.norm(directions, axis=1, keepdims=True) + EXACT
+    knots = np.quantile(z @ directions.T, KNOTS, axis=0)
+    pool = np.c_[np.tile(directions, (len(KNOTS), 1)), -knots.ravel()]
+    given = np.c_[sheet.regressors, _bent(points @ network.weights.T)[0]][counted]
+    candidates, _ = _bent(points[counted] @ pool.T)
+    wanted = count - len(network.weights)
+    chosen, _ = greedy_columns(candidates, given, errors[counted], wanted, 0)
+    weights = np.vstack([network.weights, pool[chosen]])
+    features, _ = _bent(points @ weights.T)
+    of_affine, coefficients, _ = sheet.solved(features, DECAY * np.mean(errors**2))
+    return _Network(network.frame, of_affine, weights, coefficients)
+
+
+def _trained(sheet: Sheet, network: _Network, steps: int) -> tuple[_Network, float]:
+    """Take Levenberg-Marquardt steps through the clip. Returns the mean square error too."""
+    points, rows = _points(sheet, network.frame), len(sheet.X)
+    decays = np.r_[np.zeros(network.affine.size), np.full(network.size - network.affine.size, DECAY)]
+
+    def cost_of(trial: _Network) -> tuple[float, Floats]:
+        values = _values(sheet, points, trial)
+        squares = np.sum(sheet.errors(values) ** 2)
+        return math.log(squares + EXACT) + decays @ trial.vector**2 / rows, values
+
+    (cost, values), damping, idle, equations = cost_of(network), FIRST_DAMPING, 0, None
+    for _ in range(steps):
+        equations = equations or _normal_equations(sheet, points, network, values, decays)
+        curvature, slope = equations
+        damped = curvature + np.diag(damping * curvature.diagonal() + math.sqrt(EXACT))
+        trial = network.moved(np.linalg.solve(damped, slope))
+        trial_cost, trial_values = cost_of(trial)
+        idle = 0 if trial_cost < cost - SMALLEST_GAIN else idle + 1
+        if trial_cost < cost:
+            network, cost, values, equations = trial, trial_cost, trial_values, None
+            damping /= LESS_DAMPING
+        else:
+            damping *= MORE_DAMPING
+        if idle == PATIENCE:
+            break
+    return network, float(np.mean(sheet.errors(values) ** 2))
+
+
+def _normal_equations(
+    sheet: Sheet, points: Floats, network: _Network, values: Floats, decays: Floats
+) -> tuple[Floats, Floats]:
+    counted, errors = sheet.counted(values), sheet.errors(values)
+    points = points[counted]
+    features, slopes = _bent(points @ network.weights.T)
+    by_weights = np.einsum("ij,ik->ijk", slopes * network.coefficients, points)
+    jacobian = np.hstack([sheet.regressors[counted], by_weights.reshape(len(points), -1), features])
+    pull = decays * np.mean(errors**2)
+    return jacobian.T @ jacobian + np.diag(pull), errors[counted] @ jacobian - pull * network.vector
+
+
+def _curve(sheet: Sheet, network: _Network) -> Curve:
+    def again(other: Sheet) -> Curve:
+        other = _affordable(other)
+        return _curve(other, _trained(other, network, REFIT_STEPS)[0])
+
+    group = Hinges(
+        centre=sheet.axes.centre,
+        matrix=network.weights[:, :-1] @ network.frame / SOFTNESS,
+        offsets=network.weights[:, -1] / SOFTNESS,
+        coefficients=network.coefficients * SOFTNESS,
+    )
+    return sheet.curve(network.affine, [group], again)
