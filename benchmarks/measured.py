@@ -112,5 +112,7 @@ def power_plant(data: Path) -> tuple[np.ndarray, ...]:
 
 
 def _shuffled_split(table: np.ndarray) -> tuple[np.ndarray, ...]:
-    train, test = np.split(np.random.default_rng(0).permutation(len(table)), [int(0.8 * len(table))])
+    train, test = np.split(
+        np.random.default_rng(0).permutation(len(table)), [int(0.8 * len(table))]
+    )
     return table[train, :-1], table[train, -1], table[test, :-1], table[test, -1]

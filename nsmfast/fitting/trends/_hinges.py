@@ -1,7 +1,7 @@
 """Smooth hinges, which suit kinks: end stops, dead zones, and the pieces of a control law."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -128,7 +128,9 @@ def _grown(sheet: Sheet, network: _Network, count: int, random: np.random.Genera
 def _trained(sheet: Sheet, network: _Network, steps: int) -> tuple[_Network, float]:
     """Take Levenberg-Marquardt steps through the clip. Returns the mean square error too."""
     points, rows = _points(sheet, network.frame), len(sheet.X)
-    decays = np.r_[np.zeros(network.affine.size), np.full(network.size - network.affine.size, DECAY)]
+    decays = np.r_[
+        np.zeros(network.affine.size), np.full(network.size - network.affine.size, DECAY)
+    ]
 
     def cost_of(trial: _Network) -> tuple[float, Floats]:
         values = _values(sheet, points, trial)

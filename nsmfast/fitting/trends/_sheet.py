@@ -120,9 +120,7 @@ class Sheet:
             gram, moments = rows.T @ rows, rows.T @ self.labels[counted]
         return coefficients[:count], coefficients[count:], values
 
-    def curve(
-        self, affine: Floats, groups: Sequence[Any], again: Callable[[Self], Curve]
-    ) -> Curve:
+    def curve(self, affine: Floats, groups: Sequence[Any], again: Callable[[Self], Curve]) -> Curve:
         """Return scaled coefficients as a curve in the user's units. `again` fits other rows."""
         gain = self.unit * affine[:-1] @ self.axes.for_inputs(self.axes.principal)
         return Curve(
