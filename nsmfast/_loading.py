@@ -38,7 +38,7 @@ def load(path: str | os.PathLike[str]) -> NSM | SmoothNSM[NSM] | NARX:
     try:
         saved = read_model(content)
         report = None if saved.report is None else FitReport.from_state(saved.report, saved.parts)
-        return KINDS[saved.kind](model_of(saved.parts, report), saved.state)
+        return KINDS[saved.kind](model_of(saved.parts, report, saved.calibration), saved.state)
     except MemoryError:
         raise
     except Exception as error:  # zip, numpy and JSON each report damage in several ways

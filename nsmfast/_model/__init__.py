@@ -2,6 +2,7 @@
 
 from nsmfast._model.affine import Affine, least_squares, standardised
 from nsmfast._model.baseline import Baseline, centred_dot
+from nsmfast._model.calibration import Calibration, expected_error
 from nsmfast._model.cones import Rounding, rise_over
 from nsmfast._model.geometry import Geometry
 from nsmfast._model.lipschitz import (
@@ -14,7 +15,7 @@ from nsmfast._model.lipschitz import (
 from nsmfast._model.nsm import NSM, model_of
 from nsmfast._model.output import Output
 from nsmfast._model.pairs import PAIR_ROUNDING, FalsifiedError, PairSearch
-from nsmfast._model.parts import Parts, parts_of
+from nsmfast._model.parts import Parts, calibration_of, parts_of
 from nsmfast._model.queries import answer_queries
 from nsmfast._model.residual import residual_model
 from nsmfast._model.samples import Samples
@@ -33,6 +34,7 @@ __all__ = [
     "Affine",
     "Baseline",
     "Bumps",
+    "Calibration",
     "FalsifiedError",
     "Geometry",
     "Hinges",
@@ -51,7 +53,9 @@ __all__ = [
     "Trend",
     "Wrapper",
     "answer_queries",
+    "calibration_of",
     "centred_dot",
+    "expected_error",
     "least_squares",
     "lipschitz_curve",
     "merge_shards",

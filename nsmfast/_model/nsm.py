@@ -10,6 +10,8 @@ from nsmfast._base.arrays import Floats
 from nsmfast._base.names import Names
 from nsmfast._model.adapting import adapted
 from nsmfast._model.affine import Affine
+from nsmfast._model.calibration import Calibration
+from nsmfast._model.intervals import UNCALIBRATED, UNCALIBRATED_FIT, Intervals
 from nsmfast._model.neighbours import mean_of_nearest, nearest_samples
 from nsmfast._model.pairs import require_unfalsified
 from nsmfast._model.parts import Assembled, Parts, Report, parts_of
@@ -97,7 +99,9 @@ class NSM(Queryable):
     0.5 -0.5 1.5
     """
 
-    __slots__ = ()
+    __slots__ = ("_intervals",)
+
+    _intervals: Intervals  # made by the first call of `interval`
 
     def __init__(
         self,
@@ -171,6 +175,43 @@ class NSM(Queryable):
     def output_names(self) -> Names | None:
         """The column names of ``y``, or its name, if it had any."""
         return self._parts.samples.output_names
+
+    def interval(
+        self,
+        Q: ArrayLike,
+        coverage: float = 0.95,
+        *,
+        threads: int | None = None,
+        progress: bool | None = None,
+    ) -> tuple[Any, Any]:
+        """Return an interval for a new measurement. Only a model from `fit` has one.
+
+        It is calibrated on held-out errors, and is wider where the data are noisy or far away.
+        It is no bound: it holds its share of measurements that resemble the held-out rows.
+
+        Parameters
+        ----------
+        coverage : float
+            That share. With n samples, it can be at most n / (n + 1).
+        Q, threads, progress
+            As for `evaluate`.
+
+        Returns
+        -------
+        low, high : ndarray, (...) or (..., k)
+            They stop at a limit only if the labels did. Outside the ``domain``, nothing else
+            stops them.
+
+        Raises
+        ------
+        ValueError
+            If the model has no calibration, or too few rows for the coverage.
+        """
+        if self._calibration is None:
+            raise ValueError(UNCALIBRATED if self._report is None else UNCALIBRATED_FIT)
+        if not hasattr(self, "_intervals"):
+            self._intervals = Intervals(self._parts, self._calibration)
+        return self._intervals.around(self, Q, coverage, threads, progress)
 
     def evaluate_shard(
         self, Q: ArrayLike, *, threads: int | None = None, progress: bool | None = None
@@ -261,6 +302,7 @@ class NSM(Queryable):
         Returns
         -------
         NSM
+            It has no report. It keeps its `interval` if the prediction cannot have changed.
         """
         if unknown := sorted(changes.keys() - NAMES):
             raise TypeError(
@@ -272,7 +314,8 @@ class NSM(Queryable):
             new.require_in_domain(samples.X, samples)
         if new.check and not (old.check and new.are_looser_than(old)):
             require_unfalsified(samples, new, progress)
-        return model_of(Parts.of(samples, new))
+        calibration = self._calibration if new.predict_as(old) else None
+        return model_of(Parts.of(samples, new), None, calibration)
 
     def with_samples(
         self, X: ArrayLike, y: ArrayLike, adapt: bool = False, *, progress: bool | None = None
@@ -325,7 +368,7 @@ class NSM(Queryable):
         write_model(path, self)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return model_of, (self._parts, self._report)
+        return model_of, (self._parts, self._report, self._calibration)
 
     def __repr__(self) -> str:
         geometry = self._parts.geometry
@@ -339,8 +382,8 @@ class NSM(Queryable):
         return f"<NSM: {', '.join(words)}>"
 
 
-def model_of(parts: Parts, report: Report | None = None) -> NSM:
+def model_of(parts: Parts, report: Report | None = None, calibration: Calibration | None = None) -> NSM:
     """Return the model that is made of these parts."""
     model = NSM.__new__(NSM)
-    Assembled.__init__(model, parts, report)
+    Assembled.__init__(model, parts, report, calibration)
     return model

@@ -6,6 +6,7 @@ from typing import Any, Protocol, Self
 
 from nsmfast._base.names import check_names
 from nsmfast._engine import Engine, Finish
+from nsmfast._model.calibration import Calibration
 from nsmfast._model.geometry import Geometry
 from nsmfast._model.output import Output
 from nsmfast._model.samples import Samples
@@ -99,12 +100,14 @@ class Report(Protocol):
 
 
 class Assembled:
-    """Holds a model's parts and its report. The public methods are `NSM`'s."""
+    """Holds a model's parts, and what a fit measured. The public methods are `NSM`'s."""
 
-    __slots__ = ("__weakref__", "_parts", "_point", "_report")
+    __slots__ = ("__weakref__", "_calibration", "_parts", "_point", "_report")
 
-    def __init__(self, parts: Parts, report: Report | None) -> None:
-        self._parts, self._report = parts, report
+    def __init__(
+        self, parts: Parts, report: Report | None, calibration: Calibration | None = None
+    ) -> None:
+        self._parts, self._report, self._calibration = parts, report, calibration
         self._point = parts.engine.point  # a real-time loop should not pay for the way there
 
     @property
@@ -119,3 +122,8 @@ class Assembled:
 def parts_of(model: Assembled) -> Parts:
     """Return all that other folders may know of a model."""
     return model._parts  # noqa: SLF001 - the one door, which keeps the parts out of users' sight
+
+
+def calibration_of(model: Assembled) -> Calibration | None:
+    """Return what a model's intervals rest on, if it has any."""
+    return model._calibration  # noqa: SLF001 - as for the parts

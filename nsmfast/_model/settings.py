@@ -98,6 +98,15 @@ class Settings:
             for own, other in zip(self.rules, others.rules, strict=True)
         )
 
+    def predict_as(self, others: "Settings") -> bool:
+        """Return whether the same samples must give the same prediction with the others."""
+        # The noise and the margin reach the prediction only where a shrink is clipped.
+        return all(
+            own == other
+            or (own.shrink == 1 and own == other._replace(noise=own.noise, margin=own.margin))
+            for own, other in zip(self.rules, others.rules, strict=True)
+        )
+
     def require_in_domain(self, X: Floats, samples: Samples) -> None:
         """Refuse samples from where the constants claim nothing, as their cones would reach in."""
         if self.domain is None:

@@ -15,7 +15,8 @@ import numpy as np
 
 from nsmfast._base.files import write_files
 from nsmfast._model.affine import Affine
-from nsmfast._model.parts import Assembled, Parts, parts_of
+from nsmfast._model.calibration import CALIBRATION_ARRAYS, Calibration
+from nsmfast._model.parts import Assembled, Parts, calibration_of, parts_of
 
 FORMAT, VERSION = "nsmfast", 2
 ARRAYS = ("X", "y", "origin", "weights")
@@ -28,6 +29,7 @@ class Saved(NamedTuple):
     report: dict[str, Any] | None
     kind: str
     state: Any  # of that kind
+    calibration: Calibration | None
 
 
 def write_model(
@@ -41,6 +43,10 @@ def write_model(
         name: np.asarray(header[name], "<f8") for name in ARRAYS if header[name] is not None
     }
     header |= {name: name in arrays for name in ARRAYS}
+    calibration = calibration_of(model)
+    header["calibration"] = calibration is not None
+    for name in CALIBRATION_ARRAYS if calibration else ():
+        arrays[f"calibration_{name}"] = np.ascontiguousarray(getattr(calibration, name), "<f8")
     arrays["header"] = np.frombuffer(json.dumps(header, default=_plain).encode(), np.uint8)
     content = io.BytesIO()
     np.savez(content, **arrays)
@@ -67,15 +73,19 @@ def read_model(content: bytes) -> Saved:
             header = _from_version_1(header)
         for name in ARRAYS:
             header[name] = _array(archive, name, "<f8") if header[name] else None
+        names = CALIBRATION_ARRAYS if header["calibration"] else ()
+        arrays = {name: _array(archive, f"calibration_{name}", "<f8") for name in names}
     if header["baseline"] is not None:
         header["baseline"] = Affine(**header["baseline"])
-    return Saved(Parts.from_state(header), header["report"], header["kind"], header["state"])
+    parts = Parts.from_state(header)
+    calibration = Calibration.from_arrays(arrays, parts.samples) if arrays else None
+    return Saved(parts, header["report"], header["kind"], header["state"], calibration)
 
 
 def _from_version_1(header: dict[str, Any]) -> dict[str, Any]:
-    """Version 1 had no domain, and kept a kind's state under that kind's name."""
+    """Version 1 had no domain or calibration, and kept a kind's state under that kind's name."""
     kind = next((name for name in ("narx", "smoothed") if name in header), "plain")
-    return header | {"domain": None, "kind": kind, "state": header.get(kind)}
+    return header | {"domain": None, "calibration": False, "kind": kind, "state": header.get(kind)}
 
 
 def _array(archive: zipfile.ZipFile, name: str, dtype: str) -> Any:

@@ -1,78 +1,101 @@
-"""Turns held-out rows into a margin and the figures of the report."""
+"""Turns held-out rows into the band, the calibration of intervals, and the report's figures."""
 
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from nsmfast._base.arrays import Floats, Mask, Rows
-from nsmfast.fitting._data import Data, Pattern
+from nsmfast._base.arrays import Floats, Mask
+from nsmfast._model import NSM, Calibration, parts_of
+from nsmfast.fitting._band import BandSearch, Constants, least_margin
+from nsmfast.fitting._calibrating import calibrate
+from nsmfast.fitting._data import Data
 from nsmfast.fitting._folds import Plan
-from nsmfast.fitting._held_out import Builder, HeldOut, can_hold_out, held_out_errors, hold_out
-from nsmfast.fitting._recipe import USUAL_MARGIN
-from nsmfast.fitting._report import WANTED_COVERAGE, Figures, per_output
-
-MARGINS = (USUAL_MARGIN, 2.0, 3.0, 5.0)
+from nsmfast.fitting._held_out import (
+    Builder,
+    Split,
+    can_hold_out,
+    hold_out,
+    plateaus,
+    root_mean_square,
+    simpler_errors,
+)
+from nsmfast.fitting._options import FitOptions
+from nsmfast.fitting._report import Figures, PerOutput, per_output
 
 
 @dataclass(frozen=True)
 class Assessment:
-    """The margin, and figures for all rows and for the kept ones, if any were dropped."""
+    """The model with its band, and what was measured. `FitReport` describes the figures."""
 
-    margin: ArrayLike
+    model: NSM
     figures: Figures
-    without_suspects: Figures | None
+    without_suspects: Figures | None = None
+    familiar_error: PerOutput | None = None
+    calibration: Calibration | None = None
 
 
 def assess(
-    data: Data, plan: Plan, kept: Mask, build: Builder, margin: ArrayLike | None
+    model: NSM,
+    data: Data,
+    plan: Plan,
+    kept: Mask,
+    options: FitOptions,
+    build: Builder,
+    build_familiar: Builder,
 ) -> Assessment:
-    """Measure the models that `build` makes, and choose a margin unless one is given."""
-    shape, outputs = data.y.shape[1:], np.arange(data.labels.shape[1])
-    if margin is None and plan.pattern is Pattern.LOG:
-        # A few stretches cannot vouch for the next: one may be unlike all the others.
-        margin = per_output(np.full(shape, MARGINS[-1]), shape)
-    margins = MARGINS if margin is None else [margin]
+    """Give a model of the kept rows its band, going by the models that the builders make."""
+    shape = data.y.shape[1:]
     if not can_hold_out(plan.portions, kept):
-        return Assessment(margins[0], Figures.unknown(shape), None)
-    held_out = hold_out(data, plan.portions, kept, build, margins)
-    if margin is None:
-        margin = per_output(np.take(MARGINS, _least_margin(held_out, kept)), shape)
+        if options.margin is None:
+            model = model.replace(margin=least_margin(plan.pattern, len(model.X)))
+        return Assessment(model, Figures.unknown(shape))
+    portions, splits = [plan.portions], [hold_out(data, plan.portions, kept, build)]
+    if plan.familiar_portions is not None and can_hold_out(plan.familiar_portions, kept):
+        portions.append(plan.familiar_portions)
+        splits.append(hold_out(data, plan.familiar_portions, kept, build_familiar))
 
-    # Each portion is measured at the margin that the other portions would choose.
+    constants, errors = [], np.empty((len(splits), *data.labels.shape))
     inside, widths = np.empty((2, *data.labels.shape))
-    for portion in np.unique(plan.portions):
-        test = plan.portions == portion
-        chosen = _least_margin(held_out, kept & ~test)
-        inside[test] = held_out.inside[chosen, :, outputs].T[test]
-        widths[test] = held_out.widths[chosen, :, outputs].T[test]
+    for at, output in enumerate(parts_of(model).outputs):
+        search = BandSearch(output, data, splits, kept, options, plan.pattern)
+        band = search.best(kept)
+        constants.append(search.constants(band))
+        errors[..., at] = search.outcome(band).errors
+        inside[:, at], widths[:, at] = _as_the_others_choose(search, splits[0], kept)
+    linear, nearest = simpler_errors(data, splits[0])
+    on_plateau = plateaus(data, splits[0])
 
     def figures(rows: Mask) -> Figures:
         return Figures(
-            error=per_output(_root_mean_square(held_out.errors[rows]), shape),
-            linear_error=per_output(_root_mean_square(held_out.linear_errors[rows]), shape),
-            nearest_error=per_output(_root_mean_square(held_out.nearest_errors[rows]), shape),
+            error=per_output(root_mean_square(errors[0, rows]), shape),
+            linear_error=per_output(root_mean_square(linear[rows]), shape),
+            nearest_error=per_output(root_mean_square(nearest[rows]), shape),
             coverage=per_output(inside[rows].mean(axis=0), shape),
             width=per_output(widths[rows].mean(axis=0), shape),
-            plateau_share=per_output(held_out.on_plateau[rows].mean(axis=0), shape),
+            plateau_share=per_output(on_plateau[rows].mean(axis=0), shape),
         )
 
-    return Assessment(margin, figures(np.ones_like(kept)), None if kept.all() else figures(kept))
+    return Assessment(
+        _with_constants(model, constants, options),
+        figures(np.ones_like(kept)),
+        None if kept.all() else figures(kept),
+        per_output(root_mean_square(errors[1]), shape) if len(splits) > 1 else None,
+        calibrate(model, [each[kept] for each in portions], errors[:, kept], linear[kept]),
+    )
 
 
-def familiar_error(data: Data, plan: Plan, kept: Mask, build: Builder) -> float | Floats | None:
-    """Return the error on rows whose like the model has seen, if rows resemble each other."""
-    if plan.familiar_portions is None or not can_hold_out(plan.familiar_portions, kept):
-        return None
-    errors = held_out_errors(data, plan.familiar_portions, kept, build)
-    return per_output(_root_mean_square(errors), data.y.shape[1:])
+def _as_the_others_choose(search: BandSearch, split: Split, kept: Mask) -> tuple[Floats, Floats]:
+    """Return whether each row is inside the band that the other portions choose, and its width."""
+    inside, widths = np.empty((2, len(kept)))
+    for rows, _ in split:
+        outcome = search.outcome(search.best(kept & ~rows))
+        inside[rows], widths[rows] = outcome.inside[0, rows], outcome.widths[0, rows]
+    return inside, widths
 
 
-def _least_margin(held_out: HeldOut, rows: Mask) -> Rows:
-    """Return each output's first margin that holds enough of the rows, or as many as any does."""
-    coverage = held_out.inside[:, rows].mean(axis=1)
-    return np.argmax(coverage >= np.minimum(WANTED_COVERAGE, coverage[-1]), axis=0)
-
-
-def _root_mean_square(errors: Floats) -> Floats:
-    return np.hypot.reduce(errors, axis=0, initial=0) / np.sqrt(len(errors))
+def _with_constants(model: NSM, constants: list[Constants], options: FitOptions) -> NSM:
+    columns = zip(Constants._fields, np.transpose(constants), strict=True)
+    chosen = {name: values for name, values in columns if getattr(options, name) is None}
+    shape = model.y.shape[1:]
+    changes = {name: per_output(values, shape) for name, values in chosen.items()}
+    return model.replace(**changes, progress=False)

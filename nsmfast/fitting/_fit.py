@@ -15,7 +15,7 @@ from nsmfast._base.names import Names
 from nsmfast._base.progress import Progress
 from nsmfast._base.tables import check_row_order, read_samples
 from nsmfast._model import NSM, Affine, FalsifiedError, Parts, model_of, parts_of, standardised
-from nsmfast.fitting._assessment import assess, familiar_error
+from nsmfast.fitting._assessment import assess
 from nsmfast.fitting._choices import Chooser, Judge
 from nsmfast.fitting._data import Data
 from nsmfast.fitting._folds import PORTIONS, Plan, plan_folds
@@ -156,11 +156,10 @@ def fit_rows(X: Floats, y: Floats, options: FitOptions, source: Source) -> NSM:
         def rebuilt(train: Data) -> NSM:
             return (chooser.choose(train) if retunes else recipe).model(train)
 
-        assessment = assess(data, plan, kept, rebuilt, options.margin)
-        familiar = familiar_error(data, plan, kept, recipe.model)
+        assessment = assess(model, data, plan, kept, options, rebuilt, recipe.model)
 
     constant = standardised(model.X)[1] == 0
-    model = model.replace(margin=assessment.margin)
+    model = assessment.model
     if constant.any() and options.lipschitz is None:
         model = model.replace(domain=_domain(model.X, constant))
     parts = parts_of(model)
@@ -177,7 +176,7 @@ def fit_rows(X: Floats, y: Floats, options: FitOptions, source: Source) -> NSM:
         steps_left_out=source.steps_left_out,
         lags=source.lags,
         without_suspects=assessment.without_suspects,
-        familiar_error=familiar,
+        familiar_error=assessment.familiar_error,
         constant_inputs=_indices(constant),
         stepped_inputs=_indices(are_stepped(model.X) & ~constant),
     )
@@ -185,7 +184,7 @@ def fit_rows(X: Floats, y: Floats, options: FitOptions, source: Source) -> NSM:
         where = f" {source.describe(list(report.suspect_rows))}" if source.describe else ""
         warnings.warn(report.suspects_sentence() + where, SuspectRowsWarning, stacklevel=3)
     named = parts.samples.renamed(source.input_names, source.output_names)
-    return model_of(Parts.of(named, parts.settings), report)
+    return model_of(Parts.of(named, parts.settings), report, assessment.calibration)
 
 
 def _tuned_and_screened(
