@@ -19,7 +19,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 
 class NSMRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
-    """`nsmfast.fit` as a scikit-learn regressor, with bounds.
+    """`nsmfast.fit` as a scikit-learn regressor, with bounds and intervals.
 
     Parameters
     ----------
@@ -121,6 +121,11 @@ drop_suspects, progress
         """Return the floor and the ceiling, as `NSM.bounds` does."""
         Q = self._queries(X)
         return self.model_.bounds(Q, measurement=measurement)
+
+    def interval(self, X: ArrayLike, coverage: float = 0.95) -> tuple[Any, Any]:
+        """Return a calibrated interval for a new measurement, as `NSM.interval` does."""
+        Q = self._queries(X)
+        return self.model_.interval(Q, coverage)
 
 
 def _with_names(given: Any, validated: Any) -> Any:

@@ -382,7 +382,9 @@ class NSM(Queryable):
         return f"<NSM: {', '.join(words)}>"
 
 
-def model_of(parts: Parts, report: Report | None = None, calibration: Calibration | None = None) -> NSM:
+def model_of(
+    parts: Parts, report: Report | None = None, calibration: Calibration | None = None
+) -> NSM:
     """Return the model that is made of these parts."""
     model = NSM.__new__(NSM)
     Assembled.__init__(model, parts, report, calibration)

@@ -231,6 +231,25 @@ class NARX(Wrapper):
         floor, ceiling = self._one_step(u, y, lambda rows: self._model.bounds(rows, **options))
         return floor, ceiling
 
+    def interval(self, u: Any, y: Any, coverage: float = 0.95, **options: Any) -> tuple[Any, Any]:
+        """Return a calibrated interval for each measurement y(t), given the measured past.
+
+        Parameters
+        ----------
+        u, y
+            One record, or lists of them.
+        coverage, **options
+            As for `NSM.interval`.
+
+        Returns
+        -------
+        low, high
+            Each as `predict` returns.
+        """
+        options["coverage"] = coverage
+        low, high = self._one_step(u, y, lambda rows: self._model.interval(rows, **options))
+        return low, high
+
     def simulate(
         self, u: ArrayLike, y_initial: ArrayLike, *, progress: bool | None = None
     ) -> Floats:
@@ -267,9 +286,11 @@ class NARX(Wrapper):
             raise ValueError(f"the free run diverged by step {reached}; limits= would contain it")
         return series[:, : lags.outputs.width].reshape(-1, *self._output_shape).copy()
 
-    def plot(self, u: Any, y: Any, *, output: Any = 0, ax: Any = None) -> Any:
+    def plot(
+        self, u: Any, y: Any, *, output: Any = 0, coverage: float | None = None, ax: Any = None
+    ) -> Any:
         """Draw a record with the one-step band and the free run; see `nsmfast.plot.narx`."""
-        return draw_record(self, self._lags, u, y, output, ax)
+        return draw_record(self, self._lags, u, y, output, coverage, ax)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model, its lags and its report to one file, which `nsmfast.load` opens."""

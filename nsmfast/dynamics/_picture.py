@@ -10,8 +10,10 @@ from nsmfast.dynamics._lags import Lags
 from nsmfast.dynamics._records import Record
 
 
-def draw_record(model: Any, lags: Lags, u: Any, y: Any, output: Hashable, ax: Any) -> Any:
-    """Draw a record beside a NARX's one-step prediction, its band, and its free run."""
+def draw_record(
+    model: Any, lags: Lags, u: Any, y: Any, output: Hashable, coverage: float | None, ax: Any
+) -> Any:
+    """Draw a record beside a NARX's one-step prediction, its band or interval, and its free run."""
     at = position("output", output, lags.outputs.names, lags.outputs.width)
     record = Record.read(u, y, lags.inputs, lags.outputs)
     outputs, inputs = np.hsplit(record.series, [lags.outputs.width])
@@ -20,12 +22,14 @@ def draw_record(model: Any, lags: Lags, u: Any, y: Any, output: Hashable, ax: An
         simulated = model.simulate(inputs[stretch], outputs[stretch][: lags.depth])
         free_run[stretch] = simulated.reshape(len(simulated), -1)
     free_run[record.gaps] = np.nan  # or its line would join the two sides, like a sudden jump
-    curves = outputs, model.predict(u, y), *model.bounds(u, y, measurement=True), free_run
-    measured, one_step, floor, ceiling, free = (np.reshape(c, outputs.shape)[:, at] for c in curves)
+    if coverage is None:
+        ends, name = model.bounds(u, y, measurement=True), "one-step band"
+    else:
+        ends, name = model.interval(u, y, coverage), f"one-step {100 * coverage:g}% interval"
+    curves = outputs, model.predict(u, y), *ends, free_run
+    measured, one_step, low, high, free = (np.reshape(c, outputs.shape)[:, at] for c in curves)
     steps, ax = np.arange(len(measured)), axes(ax)
-    ax.fill_between(
-        steps, floor, ceiling, color=SKY, alpha=0.35, linewidth=0, label="one-step band"
-    )
+    ax.fill_between(steps, low, high, color=SKY, alpha=0.35, linewidth=0, label=name)
     ax.plot(steps, measured, ".", color="black", markersize=2.5, label="measured", zorder=3)
     ax.plot(steps, one_step, color=BLUE, linewidth=1, label="one step")
     ax.plot(steps, free, "--", color=VERMILION, linewidth=1.2, label="free run")

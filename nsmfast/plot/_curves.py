@@ -26,6 +26,7 @@ def band(
     along: Hashable = 0,
     at: ArrayLike | None = None,
     output: Hashable = 0,
+    coverage: float | None = None,
     ax: Any = None,
 ) -> Any:
     """Draw the prediction and its bounds along one input, with the samples near that line.
@@ -38,6 +39,8 @@ def band(
     along, output : int or name
     at : array_like, (d,), optional
         Where the other inputs are held.
+    coverage : float, optional
+        Draw a fitted model's interval with this coverage, in place of the bounds.
     ax : matplotlib.axes.Axes, optional
 
     Returns
@@ -47,8 +50,11 @@ def band(
     model = plain_model(model)
     view = Slice(model, [along], domain, at, output, POINTS_ALONG)
     result, (x,), ax = model.evaluate(view.points), view.ticks, axes(ax)
-    floor, ceiling = view.of(result.floor), view.of(result.ceiling)
-    ax.fill_between(x, floor, ceiling, color=SKY, alpha=0.35, linewidth=0, label="bounds")
+    if coverage is None:
+        ends, name = (result.floor, result.ceiling), "bounds"
+    else:
+        ends, name = model.interval(view.points, coverage), f"{100 * coverage:g}% interval"
+    ax.fill_between(x, *map(view.of, ends), color=SKY, alpha=0.35, linewidth=0, label=name)
     ax.plot(x, view.of(result.prediction), color=BLUE, label="prediction")
     inputs, labels = model.X[view.near, view.along[0]], view.of(model.y)[view.near]
     if len(inputs):

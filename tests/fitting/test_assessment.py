@@ -103,10 +103,11 @@ def test_an_input_that_never_moved(random):
     assert np.isfinite(fit(X, y, lipschitz=2).bounds([0.5, 7])).all()
 
 
-def test_rows_do_not_choose_the_margin_that_they_are_measured_at(random):
-    # Only one stretch is noisy enough to need a wide margin, and the others cannot tell.
+def test_rows_do_not_choose_the_band_that_they_are_measured_at(random):
+    # Only one stretch is noisy enough to need a wide band, and the others cannot tell.
     x = random.uniform(0, 1, 500)
     y = x + random.uniform(-1, 1, 500) * np.where(np.arange(500) < 100, 0.05, 0.01)
     model = fit(x, y, folds=5, lipschitz=0, baseline="affine")
-    assert model.margin > 1.5 and model.report.coverage < 0.95
+    floor, ceiling = model.bounds(x, measurement=True)
+    assert ((floor <= y) & (y <= ceiling)).all() and model.report.coverage < 0.95
     assert "misses the aim of 99%" in str(model.report)
