@@ -13,6 +13,7 @@ from nsmfast._base.arrays import Floats, Mask
 from nsmfast._base.progress import Progress
 from nsmfast._model import NSM, SmoothNSM, Wrapper, parts_of, write_model
 from nsmfast.dynamics._given import GivenLags
+from nsmfast.dynamics._judge import FreeRunJudge
 from nsmfast.dynamics._lags import Lags
 from nsmfast.dynamics._picture import draw_record
 from nsmfast.dynamics._records import (
@@ -119,7 +120,7 @@ class NARX(Wrapper):
         source = Source(
             input_names=lags.row_names(),
             output_names=outputs.names,
-            judge=rows.free_run_cost,
+            judge=FreeRunJudge(lags, rows),
             spoiled=rows.spoiled,
             describe=rows.describe,
             steps_left_out=rows.steps_left_out,

@@ -11,7 +11,7 @@ Start with `fit_rows` in `_fit`, which takes these steps:
    which `_report` holds and `_layout` prints.
 """
 
-from nsmfast.fitting._data import Data
+from nsmfast.fitting._data import Data, StandIn
 from nsmfast.fitting._fit import Source, SuspectRowsWarning, fit, fit_rows
 from nsmfast.fitting._folds import contiguous_folds
 from nsmfast.fitting._options import FitOptions
@@ -23,6 +23,7 @@ __all__ = [
     "FitOptions",
     "FitReport",
     "Source",
+    "StandIn",
     "SuspectRowsWarning",
     "contiguous_folds",
     "fit",

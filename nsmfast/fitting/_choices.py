@@ -3,17 +3,18 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
+from nsmfast._base.arrays import Mask
 from nsmfast._model import NSM
-from nsmfast.fitting._data import Data, Pattern
+from nsmfast.fitting._data import Data, Judge, Pattern, StandIn
 from nsmfast.fitting._options import FitOptions
 from nsmfast.fitting._recipe import Choice, Recipe
 from nsmfast.fitting._scaling import Scaling
 from nsmfast.fitting._tuning import Design, Problem, Tuner
 
-Judge = Callable[[NSM, Data], float]  # a further cost of a model of those samples
 Candidates = list[tuple[float, Choice]]  # with their costs; the baseline alone comes first
 
 # The best of several noisy verdicts flatters itself, so the baseline alone gets a head start.
@@ -41,6 +42,19 @@ class Chooser:
             return self._judged(data, candidates, self.judge)
         cheapest = (min(each, key=lambda candidate: candidate[0])[1] for each in candidates)
         return Recipe(self.options, tuple(cheapest))
+
+    def again(self, recipe: Recipe, train: Data) -> Recipe:
+        """Return the same kind of recipe, with nothing in it that was tuned on other rows."""
+        is_tuned = [choice.shrink > 0 and not choice.is_trend for choice in recipe.choices]
+        fresh = self.choose(train) if any(is_tuned) else recipe
+        for output, choice in enumerate(recipe.choices):
+            if is_tuned[output]:
+                recipe = recipe.with_choice(output, fresh.choices[output])
+            elif not choice.is_trend:
+                scaling = Scaling(self.options, train, output, self.pattern)
+                line = scaling.choice(Design(scaling.problem.metrics[0], scaling.problem.affine, 0))
+                recipe = recipe.with_choice(output, replace(choice, curve=line.curve))
+        return recipe
 
     def _candidates(self, data: Data, output: int, rough: bool) -> Candidates:
         scaling = Scaling(self.options, data, output, self.pattern)
@@ -77,15 +91,19 @@ class Chooser:
 
     def _judged(self, data: Data, candidates: list[Candidates], judge: Judge) -> Recipe:
         """Settle one output after another, with the judge's cost added to the tuner's."""
-        chosen = [each[0][1] for each in candidates]
-        never_falsified = np.ptp(data.labels, axis=0)
+        recipe = Recipe(self.options, tuple(each[0][1] for each in candidates))
         for output, each in enumerate(candidates):
+            if len(each) == 1:
+                continue
             costs = []
             for cost, choice in each:
                 self.tick()
-                chosen[output] = choice
-                draft = Recipe(self.options, tuple(chosen)).draft(data)
-                costs.append(cost + judge(draft.replace(noise=never_falsified), data))
+                model = recipe.with_choice(output, choice).predictor(data)
+                costs.append(cost + judge.cost(data, partial(_holding_out, model)))
             costs[0] -= BENEFIT_OF_THE_DOUBT
-            chosen[output] = each[int(np.argmin(costs))][1]
-        return Recipe(self.options, tuple(chosen))
+            recipe = recipe.with_choice(output, each[int(np.argmin(costs))][1])
+        return recipe
+
+
+def _holding_out(model: NSM, rows: Mask) -> StandIn:
+    return StandIn(model, np.flatnonzero(rows)[[0, -1]])

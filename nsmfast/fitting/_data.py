@@ -1,13 +1,14 @@
 """The rows that a fit works on."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import Any
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from nsmfast._base.arrays import Floats, Rows
+from nsmfast._base.arrays import Floats, Mask, Rows
 from nsmfast._model import NSM
 
 
@@ -51,6 +52,23 @@ class Data:
     def labels(self) -> Floats:
         """Always (N, k)."""
         return self.y.reshape(len(self.y), -1)
+
+
+class StandIn(NamedTuple):
+    """A model that does without a fold: it never saw those rows, or holds out this span of them."""
+
+    model: NSM
+    held_out: Rows | None
+
+
+class Judge(Protocol):
+    """Tries models on more than single rows. `stand_ins` gives one for the mask of each fold."""
+
+    def cost(self, data: Data, stand_ins: Callable[[Mask], StandIn]) -> float:
+        """Return a logarithm of squared errors."""
+
+    def error(self, data: Data, stand_ins: Callable[[Mask], StandIn]) -> Floats:
+        """Return the root mean square error of each output."""
 
 
 def nearest(points: Floats, queries: Floats, count: int) -> tuple[Floats, Rows]:

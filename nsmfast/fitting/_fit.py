@@ -16,14 +16,15 @@ from nsmfast._base.progress import Progress
 from nsmfast._base.tables import check_row_order, read_samples
 from nsmfast._model import NSM, Affine, FalsifiedError, Parts, model_of, parts_of, standardised
 from nsmfast.fitting._assessment import assess
-from nsmfast.fitting._choices import Chooser, Judge
-from nsmfast.fitting._data import Data
+from nsmfast.fitting._choices import Chooser
+from nsmfast.fitting._data import Data, Judge, Pattern
 from nsmfast.fitting._folds import PORTIONS, Plan, plan_folds
 from nsmfast.fitting._held_out import can_hold_out
 from nsmfast.fitting._options import FitOptions
 from nsmfast.fitting._recipe import Recipe
 from nsmfast.fitting._report import CONSTANTS, FitReport, per_output
 from nsmfast.fitting._resemblance import are_stepped
+from nsmfast.fitting._selection import with_trends
 from nsmfast.fitting._suspects import Screening
 from nsmfast.fitting._wild_inputs import wild_rows
 
@@ -151,10 +152,15 @@ def fit_rows(X: Floats, y: Floats, options: FitOptions, source: Source) -> NSM:
             options, plan.pattern, source.judge, lambda: show(math.tanh(next(trials) / expected))
         )
         recipe, suspects, kept = _tuned_and_screened(data, wild, chooser, source)
+        splits = [
+            each[kept] for each in (plan.portions, plan.familiar_portions) if each is not None
+        ]
+        moves_on = source.judge is not None or plan.pattern is Pattern.LOG
+        recipe = with_trends(recipe, data[kept], splits, source.judge, moves_on, chooser.tick)
         model = _checked(recipe.model(data[kept]), data.rows[kept])
 
         def rebuilt(train: Data) -> NSM:
-            return (chooser.choose(train) if retunes else recipe).model(train)
+            return (chooser.again(recipe, train) if retunes else recipe).model(train)
 
         assessment = assess(model, data, plan, kept, options, rebuilt, recipe.model)
 

@@ -1,15 +1,16 @@
 """What the user asks of a fit."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nsmfast._base.arguments import as_numbers, by_output, for_each_output
+from nsmfast._base.arguments import as_limits, as_numbers, by_output, for_each_output
 from nsmfast._base.names import Names
 from nsmfast._base.tables import match_columns
-from nsmfast._model import RANGES, Affine
+from nsmfast._model import RANGES, Affine, Trend
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,7 +20,7 @@ class FitOptions:
     lipschitz: ArrayLike | None = None
     noise: ArrayLike | None = None
     weights: ArrayLike | str | None = "auto"
-    baseline: Affine | str | None = "auto"
+    baseline: Affine | Trend | str | None = "auto"
     margin: ArrayLike | None = None
     shrink: ArrayLike | None = None
     p: float = 2
@@ -41,6 +42,9 @@ class FitOptions:
             if given[name] is not None:
                 numbers = as_numbers(name, given[name], low, high)
                 given[name] = for_each_output(name, numbers, outputs)
+        given["limits"] = as_limits(given["limits"])
+        for end in given["limits"] or ():
+            for_each_output("limits", end, outputs)
         return replace(self, **given, weights=match_columns("weights", self.weights, input_names))
 
     @property
@@ -52,6 +56,15 @@ class FitOptions:
     def chooses_baseline(self) -> bool:
         """A given L means something only for the user's own baseline."""
         return _is_auto(self.baseline) and self.lipschitz is None
+
+    def limits_of(self, output: int) -> tuple[float, float]:
+        """Return one output's limits, which are infinite if it has none."""
+        low, high = self.limits or (-math.inf, math.inf)
+        return _entry(low, output), _entry(high, output)
+
+    def shrink_of(self, output: int) -> float | None:
+        """Return one output's shrink, if it was given."""
+        return of_output(self.shrink, output)
 
     @property
     def given_geometry(self) -> dict[str, Any]:
@@ -66,8 +79,10 @@ class FitOptions:
 
 def of_output(constant: ArrayLike | None, output: int) -> float | None:
     """Return one output's value of a checked constant, if it was given."""
-    if constant is None:
-        return None
+    return None if constant is None else _entry(constant, output)
+
+
+def _entry(constant: ArrayLike, output: int) -> float:
     values = np.asarray(constant)
     return float(values[output] if values.ndim else values)
 

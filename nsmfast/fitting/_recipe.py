@@ -1,28 +1,35 @@
 """Chosen settings, and the model that they make of any rows."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from nsmfast._base.arrays import Floats
-from nsmfast._model import NSM, PAIR_ROUNDING, Affine, PairSearch, parts_of
+from nsmfast._base.arrays import LARGEST, Floats
+from nsmfast._model import NSM, PAIR_ROUNDING, PairSearch, parts_of
 from nsmfast.fitting._data import Data
 from nsmfast.fitting._options import FitOptions
+from nsmfast.fitting.trends import Curve, baseline_of
 
 USUAL_MARGIN = 1.5
 
 
 @dataclass(frozen=True)
 class Choice:
-    """The settings of one output. Weights or a baseline that the user gave are None here."""
+    """The settings of one output. Weights or a baseline that the user gave play no part here.
+
+    `curve` makes the baseline of some rows: a trend learns from them, and tuned gains stay as they
+    are. `parameters` counts the numbers that were tuned on held-out error.
+    """
 
     weights: Floats | None
-    gain: Floats | None
-    offset: float
+    curve: Callable[[Data], Curve]
     lipschitz: float
     shrink: float
     least_noise: float
+    parameters: int
+    is_trend: bool = False
 
 
 @dataclass(frozen=True)
@@ -31,6 +38,15 @@ class Recipe:
 
     options: FitOptions
     choices: tuple[Choice, ...]
+
+    def with_choice(self, output: int, choice: Choice) -> "Recipe":
+        """Return the same, but for one output."""
+        return Recipe(self.options, (*self.choices[:output], choice, *self.choices[output + 1 :]))
+
+    def predictor(self, data: Data) -> NSM:
+        """Return a model to judge predictions by. Its band is too wide to clip any."""
+        model = self.draft(data) if self.options.noise is None else self.model(data)
+        return model.replace(noise=np.minimum(parts_of(model).samples.magnitudes, LARGEST))
 
     def draft(self, data: Data) -> NSM:
         """Return a model with the chosen settings, which the data may contradict."""
@@ -44,7 +60,8 @@ class Recipe:
             several = len(self.choices) > 1
             geometry["weights"] = chosen("weights") if several else self.choices[0].weights
         if options.chooses_baseline:
-            geometry["baseline"] = Affine(chosen("gain"), chosen("offset"))
+            curves = [choice.curve(data) for choice in self.choices]
+            geometry["baseline"] = baseline_of(curves, data.y.shape[1:])
         return NSM(
             data.X,
             data.y,

@@ -13,6 +13,7 @@ from nsmfast.fitting._data import Data, Pattern
 from nsmfast.fitting._options import FitOptions, of_output
 from nsmfast.fitting._recipe import Choice
 from nsmfast.fitting._tuning import Design, Problem
+from nsmfast.fitting.trends import Curve
 
 STRETCHES, CARRIED_OVER = 5, 0.5  # of a log; the share of the squared error that slopes may leave
 ENOUGH_ROWS = 10  # for each slope
@@ -87,21 +88,24 @@ class Scaling:
 
     def choice(self, design: Design) -> Choice:
         """Return the design in the user's units. Weighted inputs have a total variance of 1."""
-        weights = gain = None
+        weights, gain = None, np.zeros(len(self._axes.centre))
         size, offset = design.weights[0, 0] / self._reach, 0.0
         if self._options.chooses_weights:
             size = math.sqrt((self.problem.points @ design.weights.T).var(axis=0).sum()) or 1.0
             weights = self._axes.for_inputs(design.weights) / size
+        if self._sloped:
+            gain = self._unit * self._axes.for_inputs(design.affine[:-1])
         if self._options.chooses_baseline:
-            slopes = design.affine[:-1] if self._sloped else np.zeros(len(self._axes.centre))
-            gain = self._unit * self._axes.for_inputs(slopes)
             offset = self._centre + self._unit * design.affine[-1] - gain @ self._axes.centre
         least_noise = 0.0
         if self._pattern is Pattern.GRID and math.isfinite(design.error):
             # No two rows are close, so L alone can explain any noise, and would leave no band.
             least_noise = self._unit * math.sqrt(design.error)
         lipschitz = self._unit * size**self._exponent
-        return Choice(weights, gain, offset, lipschitz, design.shrink, least_noise)
+        curve = Curve(gain, float(offset))
+        return Choice(
+            weights, lambda _: curve, lipschitz, design.shrink, least_noise, design.parameters
+        )
 
 
 def _spans(groups: Rows) -> Rows:

@@ -1,7 +1,7 @@
 """One output's trend, as a learner returns it."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -17,14 +17,14 @@ UNLIMITED = (-math.inf, math.inf)
 class Curve:
     """``clip(gain @ x + offset + the groups of terms, *limits)``.
 
-    `refitted(X, y)` returns the curve that the same choices make of other rows.
+    `refitted(X, y)`, if it has that, returns the curve that the same terms make of other rows.
     """
 
     gain: Floats
     offset: float
-    groups: tuple[Any, ...]
-    limits: tuple[float, float]
-    refitted: Callable[[Floats, Floats], "Curve"]
+    groups: tuple[Any, ...] = ()
+    limits: tuple[float, float] = UNLIMITED
+    refitted: Any = None
 
     def __call__(self, X: Floats) -> Floats:
         """Return the values."""
@@ -49,7 +49,6 @@ def blended(curves: Sequence[Curve], weights: Sequence[float]) -> Curve:
             for group in curve.groups
         ),
         curves[0].limits,
-        lambda X, y: blended([curve.refitted(X, y) for curve in curves], weights),
     )
 
 

@@ -17,7 +17,7 @@ SOFTNESS = 0.1  # of a hinge with unit weights, in standard deviations
 KNOTS = np.array([0.02, 0.06, 0.15, 0.3, 0.5, 0.7, 0.85, 0.94, 0.98])  # quantiles to start from
 RANDOM_DIRECTIONS = 24
 DECAY = 0.3  # of the weights, in mean square errors
-MOST_STEPS, REFIT_STEPS, SMALLEST_GAIN, PATIENCE = 40, 10, 3e-3, 4
+MOST_STEPS, SMALLEST_GAIN, PATIENCE = 40, 3e-3, 4
 FIRST_DAMPING, LESS_DAMPING, MORE_DAMPING = 1e-2, 4, 5
 
 
@@ -60,7 +60,7 @@ def hinges(sheet: Sheet, to_beat: float = math.inf) -> Curve | None:
     for count in COUNTS:
         if error <= EXACT or of_affine.size + count * (points.shape[1] + 1) > most:
             break
-        larger, smaller = _trained(sheet, _grown(sheet, network, count, random), MOST_STEPS)
+        larger, smaller = _trained(sheet, _grown(sheet, network, count, random))
         price = math.log(rows) / rows * (larger.size - network.size) / 2
         if math.log(smaller + EXACT) + price >= math.log(error):
             break
@@ -125,7 +125,7 @@ def _grown(sheet: Sheet, network: _Network, count: int, random: np.random.Genera
     return _Network(network.frame, of_affine, weights, coefficients)
 
 
-def _trained(sheet: Sheet, network: _Network, steps: int) -> tuple[_Network, float]:
+def _trained(sheet: Sheet, network: _Network) -> tuple[_Network, float]:
     """Take Levenberg-Marquardt steps through the clip. Returns the mean square error too."""
     points, rows = _points(sheet, network.frame), len(sheet.X)
     decays = np.r_[
@@ -138,7 +138,7 @@ def _trained(sheet: Sheet, network: _Network, steps: int) -> tuple[_Network, flo
         return math.log(squares + EXACT) + decays @ trial.vector**2 / rows, values
 
     (cost, values), damping, idle, equations = cost_of(network), FIRST_DAMPING, 0, None
-    for _ in range(steps):
+    for _ in range(MOST_STEPS):
         equations = equations or _normal_equations(sheet, points, network, values, decays)
         curvature, slope = equations
         damped = curvature + np.diag(damping * curvature.diagonal() + math.sqrt(EXACT))
@@ -168,14 +168,10 @@ def _normal_equations(
 
 
 def _curve(sheet: Sheet, network: _Network) -> Curve:
-    def again(other: Sheet) -> Curve:
-        other = _affordable(other)
-        return _curve(other, _trained(other, network, REFIT_STEPS)[0])
-
     group = Hinges(
         centre=sheet.axes.centre,
         matrix=network.weights[:, :-1] @ network.frame / SOFTNESS,
         offsets=network.weights[:, -1] / SOFTNESS,
         coefficients=network.coefficients * SOFTNESS,
     )
-    return sheet.curve(network.affine, [group], again)
+    return sheet.curve(network.affine, [group], None)

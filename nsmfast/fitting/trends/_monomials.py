@@ -15,7 +15,7 @@ MOST_TERMS, ROWS_PER_TERM = 40, 5
 LARGEST_POOL, POOL_VALUES = 1400, 6_000_000  # candidates, and the numbers that they may fill
 FEWEST_SEARCHED = 3000  # rows
 PRICE = 2  # of a term, times the logarithm of the rows: twice Schwarz's, as it is the best of many
-# Terms level off at a multiple of the data's reach: a far one only if they explain nearly everything.
+# Terms level off at a multiple of the data's reach: a far one if they explain nearly all.
 FAR_REACH, NEAR_REACH, NEARLY_ALL = 3.0, 1.4, 0.1
 RIDGE = 1.0  # a term is expected to be about as large as what the affine part leaves over
 

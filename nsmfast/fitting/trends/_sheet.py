@@ -120,7 +120,9 @@ class Sheet:
             gram, moments = rows.T @ rows, rows.T @ self.labels[counted]
         return coefficients[:count], coefficients[count:], values
 
-    def curve(self, affine: Floats, groups: Sequence[Any], again: Callable[[Self], Curve]) -> Curve:
+    def curve(
+        self, affine: Floats, groups: Sequence[Any], again: Callable[[Self], Curve] | None
+    ) -> Curve:
         """Return scaled coefficients as a curve in the user's units. `again` fits other rows."""
         gain = self.unit * affine[:-1] @ self.axes.for_inputs(self.axes.principal)
         return Curve(
@@ -128,7 +130,7 @@ class Sheet:
             float(self.level + self.unit * affine[-1] - gain @ self.axes.centre),
             tuple(replace(each, coefficients=self.unit * each.coefficients) for each in groups),
             self.limits,
-            lambda X, y: again(self.with_rows(X, y)),
+            (lambda X, y: again(self.with_rows(X, y))) if again else None,
         )
 
 
