@@ -64,7 +64,7 @@ class TrainingRows:
         return f"Rows count the lagged steps; these are at t = {', '.join(places)}."
 
     def pieces(self, rows: Rows) -> Iterator[Piece]:
-        """Cut rows where a free run must stop: at a gap, or a dropped row, whose values are wrong."""
+        """Cut rows where a free run must stop: at a gap, and at a row that was dropped."""
         breaks = (np.diff(self._stretch[rows]) != 0) | (np.diff(rows) > 1)
         for piece in np.split(rows, np.flatnonzero(breaks) + 1):
             first, last = piece[[0, -1]].tolist()
