@@ -75,12 +75,13 @@ def assess(
             plateau_share=per_output(on_plateau[rows].mean(axis=0), shape),
         )
 
+    kept_portions = [each[kept] for each in portions]
     return Assessment(
         _with_constants(model, constants, options),
         figures(np.ones_like(kept)),
         None if kept.all() else figures(kept),
         per_output(root_mean_square(errors[1]), shape) if len(splits) > 1 else None,
-        calibrate(model, [each[kept] for each in portions], errors[:, kept], linear[kept]),
+        calibrate(model, kept_portions, errors[:, kept], linear[kept], plan.pattern),
     )
 
 

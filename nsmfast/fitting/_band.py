@@ -160,12 +160,13 @@ class BandSearch:
         trial, allowed = self._trials[number], _allowed_misses(int(rows.sum()))
         harmless = HARMLESS * root_mean_square(self._unclipped_errors[:, rows].T)
         for padding in self._paddings(trial, rows, allowed):
-            errors, inside, widths = (each[:, rows] for each in self._outcome(trial, padding))
-            harms = bool((root_mean_square(errors.T) > harmless).any())
+            errors, inside, widths = self._outcome(trial, padding)
+            harms = bool((root_mean_square(errors[:, rows].T) > harmless).any())
             if not harms:
                 break
-        missed = 0 if self._pads else max(int((~inside).sum(axis=1).max()) - allowed, 0)
-        return Band(missed, harms and not self._pads, float(widths.mean()), number, padding)
+        missed = 0 if self._pads else max(int((~inside & rows).sum(axis=1).max()) - allowed, 0)
+        width = float(widths[:, rows].mean())
+        return Band(missed, harms and not self._pads, width, number, padding)
 
     def _paddings(self, trial: Trial, rows: Mask, allowed: int) -> list[float]:
         if not self._pads:

@@ -13,7 +13,7 @@ import numpy as np
 
 from nsmfast._base.arrays import EPSILON, Floats, Mask, Rows
 from nsmfast._model import NSM, Calibration, Output, expected_error, parts_of, standardised
-from nsmfast.fitting._data import shuffled
+from nsmfast.fitting._data import Pattern, shuffled
 from nsmfast.fitting._held_out import root_mean_square
 
 MOST_NEIGHBOURS = 40  # whose errors are averaged; with few rows, the root of their number
@@ -45,22 +45,25 @@ class Shape(NamedTuple):
     reach: float
 
 
-def calibrate(model: NSM, portions: list[Rows], errors: Floats, linear: Floats) -> Calibration:
+def calibrate(
+    model: NSM, portions: list[Rows], errors: Floats, linear: Floats, pattern: Pattern
+) -> Calibration:
     """Return the calibration of a model.
 
     Parameters
     ----------
     model
     portions
-        For each split, the portion of each sample. An interval must hold in each split.
+        For each split, the portion of each sample.
     errors : (splits, N, k)
         Held out. If there are two splits, the last leaves each row its like.
     linear : (N, k)
         The held-out errors of least squares.
+    pattern
     """
     by_output = [
-        Calibrator(output, portions, errors[..., output.number], linear[:, output.number]).arrays()
-        for output in parts_of(model).outputs
+        Calibrator(output, portions, errors[..., at], linear[:, at]).arrays(pattern)
+        for at, output in enumerate(parts_of(model).outputs)
     ]
     return Calibration(**{name: np.array([of[name] for of in by_output]) for name in by_output[0]})
 
@@ -68,7 +71,9 @@ def calibrate(model: NSM, portions: list[Rows], errors: Floats, linear: Floats) 
 class Calibrator:
     """Calibrates one output."""
 
-    def __init__(self, output: Output, portions: list[Rows], errors: Floats, linear: Floats):
+    def __init__(
+        self, output: Output, portions: list[Rows], errors: Floats, linear: Floats
+    ) -> None:
         self._output, self._portions, self._sizes = output, portions, np.abs(errors)
         X = output.samples.X
         self._points, self._labels = X - X[0], output.of(output.samples.y)
@@ -79,7 +84,7 @@ class Calibrator:
         self._far_slope = max(float(unexplained), self._mean)
         self._neighbours = min(MOST_NEIGHBOURS, math.isqrt(len(X)))
 
-    def arrays(self) -> dict[str, Any]:
+    def arrays(self, pattern: Pattern) -> dict[str, Any]:
         """Return this output's part of each array of a `Calibration`."""
         shape, everyone = self._best_shape(), np.ones(len(self._points), bool)
         expected = self._expected(shape, self._surroundings(shape.weights, everyone))
@@ -93,9 +98,20 @@ class Calibrator:
             "slope": shape.slope,
             "reach": shape.reach,
             "far_slope": self._far_slope,
-            "scores": np.sort(self._sizes / expected).max(axis=0),
+            "scores": self._scores(self._sizes / expected, pattern),
             "ends": self._ends(spreads),
         }
+
+    def _scores(self, scores: Floats, pattern: Pattern) -> Floats:
+        """Return one sorted score for each row, from those of all the splits."""
+        splits, rows = scores.shape
+        pooled = np.sort(scores, axis=None)[splits - 1 :: splits]
+        if pattern is not Pattern.LOG:
+            return pooled
+        # The next stretch may be as hard as the hardest so far.
+        stretches, levels = self._portions[0], np.arange(1, rows + 1) / rows
+        each = [np.quantile(scores[0, stretches == one], levels) for one in np.unique(stretches)]
+        return np.max([pooled, *each], axis=0)
 
     def _best_shape(self) -> Shape:
         voters = shuffled(len(self._points)) < MOST_VOTERS
@@ -116,7 +132,8 @@ class Calibrator:
         own, even = self._of_radius_1(self._output.matrix), self._of_radius_1(np.diag(factors))
         telling = self._of_radius_1(np.diag(factors * _influence(columns, self._sizes[-1])))
         stacks = [own, FAINT * even], [telling, FAINT * own, FAINT * even]
-        return [self._of_radius_1(np.linalg.qr(np.vstack(stack), "r")) for stack in stacks]
+        squares: list[Any] = [np.linalg.qr(np.vstack(stack), "r") for stack in stacks]
+        return list(map(self._of_radius_1, squares))
 
     def _of_radius_1(self, weights: Floats) -> Floats:
         coordinates = (self._points - self._points.mean(axis=0)) @ weights.T
@@ -156,10 +173,11 @@ class Calibrator:
 
 
 def _loss(sizes: Floats, expected: Floats) -> float:
-    """Return the quantile loss of the intervals that are wide enough for every split."""
-    rank = int(JUDGED_COVERAGE * sizes.shape[1])
-    reaches = expected * np.partition(sizes / expected, rank)[:, rank].max()
-    return float(np.mean(reaches + np.maximum(sizes - reaches, 0) / (1 - JUDGED_COVERAGE)))
+    """Return the quantile loss, as a geometric mean so that each split counts alike."""
+    rank = int(JUDGED_COVERAGE * sizes.size)
+    halves = expected * np.partition(sizes / expected, rank, axis=None)[rank]
+    losses = np.mean(halves + np.maximum(sizes - halves, 0) / (1 - JUDGED_COVERAGE), axis=1)
+    return float(np.prod(losses ** (1 / len(losses))))
 
 
 def _influence(columns: Floats, sizes: Floats) -> Floats:
