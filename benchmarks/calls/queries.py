@@ -26,6 +26,7 @@ def rows(case: Case) -> Iterator[Row]:
             yield Row(f"`predict`, {amount}, {form}", ours, theirs)
     for amount, Q in (("a point", point), ("a batch", case.Q)):
         yield from _other_queries(case, amount, Q)
+    yield from _intervals(case)
     yield from _forms_of_a_point(case)
     yield from _estimator(case)
 
@@ -59,6 +60,13 @@ def _other_queries(case: Case, amount: str, Q: np.ndarray) -> Iterator[Row]:
         Row("smoothed `predict`", lambda: smooth(Q), lambda: model(Q), "the plain model", False),
     ):
         yield row._replace(name=f"{row.name}, {amount}")
+
+
+def _intervals(case: Case) -> Iterator[Row]:
+    fitted = nsmfast.fit(case.X, case.y, drop_suspects=False)
+    for amount, Q in (("a point", case.Q[0]), ("a batch", case.Q)):
+        calls = partial(fitted.interval, Q), partial(fitted.predict, Q)
+        yield Row(f"`interval`, {amount}", *calls, "`predict`", agree=False)
 
 
 def _forms_of_a_point(case: Case) -> Iterator[Row]:

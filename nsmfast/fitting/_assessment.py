@@ -47,7 +47,7 @@ def assess(
     shape = data.y.shape[1:]
     if not can_hold_out(plan.portions, kept):
         if options.margin is None:
-            model = model.replace(margin=least_margin(plan.pattern, len(model.X)))
+            model = model.replace(margin=least_margin(plan, kept))
         return Assessment(model, Figures.unknown(shape))
     portions, splits = [plan.portions], [hold_out(data, plan.portions, kept, build)]
     if plan.familiar_portions is not None and can_hold_out(plan.familiar_portions, kept):
@@ -57,7 +57,7 @@ def assess(
     constants, errors = [], np.empty((len(splits), *data.labels.shape))
     inside, widths = np.empty((2, *data.labels.shape))
     for at, output in enumerate(parts_of(model).outputs):
-        search = BandSearch(output, data, splits, kept, options, plan.pattern)
+        search = BandSearch(output, data, splits, kept, options, plan)
         band = search.best(kept)
         constants.append(search.constants(band))
         errors[..., at] = search.outcome(band).errors

@@ -14,6 +14,7 @@ import numpy as np
 from nsmfast._base.arrays import Floats, Mask
 from nsmfast._model import PAIR_ROUNDING, Output, PairSearch, parts_of, residual_model
 from nsmfast.fitting._data import Data, Pattern
+from nsmfast.fitting._folds import Plan
 from nsmfast.fitting._held_out import Split, root_mean_square
 from nsmfast.fitting._options import FitOptions, of_output
 from nsmfast.fitting._report import WANTED_COVERAGE
@@ -22,8 +23,8 @@ LEAST_MARGIN = 1.1  # at 1, the bounds on f meet between the steepest pair
 FEW_ROWS = 3  # the margin is at least 1 + this / √rows, as few rows have not shown their worst
 LOG_MARGIN = 5.0  # a few stretches cannot vouch for the next: one may be unlike all the others
 MARGIN_FACTORS = 2.0 ** np.arange(0, 3, 0.2)
-# In held-out errors for each radius of the samples. The least still widens the band visibly.
-SLOPES = 2.0 ** np.arange(1, 9, 0.75)
+# In mean held-out errors for each radius of the samples. The least still widens the band visibly.
+SLOPES = 2.0 ** np.arange(0, 9, 0.75)
 PAST_THE_BEST = 1.1  # the climb ends at a band this much wider than the narrowest
 HARMLESS = 1.001  # the factor by which clipping into the bounds may raise the held-out error
 PADDINGS = 17  # that are tried, from what the coverage needs to what stops all clipping
@@ -90,7 +91,7 @@ class BandSearch:
         splits: list[Split],
         kept: Mask,
         options: FitOptions,
-        pattern: Pattern,
+        plan: Plan,
     ) -> None:
         self._final, self._X = final, data.X
         self._labels, self._pads = data.labels[:, final.number], options.noise is None
@@ -108,7 +109,7 @@ class BandSearch:
         self._error = float(np.abs(self._unclipped_errors[-1, kept]).mean())
 
         self._trials: list[Trial] = []
-        for rung in self._ladder(options, least_margin(pattern, int(kept.sum()))):
+        for rung in self._ladder(options, least_margin(plan, kept)):
             self._trials.append(self._tried(rung))
             best, last = self.best(kept), self._padded(len(self._trials) - 1, kept)
             if not (best.missed or best.harms) and last.width >= PAST_THE_BEST * best.width:
@@ -192,10 +193,12 @@ class BandSearch:
         return np.clip(values, self._final.rule.low, self._final.rule.high)
 
 
-def least_margin(pattern: Pattern, rows: int) -> float:
+def least_margin(plan: Plan, kept: Mask) -> float:
     """Return the margin that a band gets even if no held-out row asks for it."""
+    # Rows that resemble each other count once.
+    rows = kept.sum() if plan.familiar_portions is None else len(np.unique(plan.folds[kept]))
     usual = max(LEAST_MARGIN, 1 + FEW_ROWS / math.sqrt(rows))
-    return max(usual, LOG_MARGIN) if pattern is Pattern.LOG else usual
+    return max(usual, LOG_MARGIN) if plan.pattern is Pattern.LOG else usual
 
 
 def _allowed_misses(rows: int) -> int:
