@@ -14,6 +14,7 @@ from nsmfast.dynamics._records import Signals
 MOST_LAGS, LONGEST_LAG = 10_000, 10**9
 
 SignalLags = tuple[int, ...]  # of one signal
+USUAL = (1, 2)  # where lags cannot be chosen
 
 
 @dataclass(frozen=True)
@@ -56,8 +57,10 @@ class GivenLags:
 
     @property
     def longest(self) -> int:
-        """The longest lag that was given, or 0."""
-        return max((max(lags) for lags in self.lags if lags), default=0)
+        """The longest lag that was given, or that "auto" starts from."""
+        return max(
+            (max(USUAL if lags is None else lags, default=0) for lags in self.lags), default=0
+        )
 
     def for_each(self, signals: Signals) -> tuple[SignalLags | None, ...]:
         """Return the lags of each signal, in the signals' order."""

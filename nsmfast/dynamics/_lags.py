@@ -32,6 +32,11 @@ class Lags:
             raise ValueError("output_lags and input_lags are both empty; give at least one lag")
 
     @classmethod
+    def of_columns(cls, lags: tuple[SignalLags, ...], outputs: Signals, inputs: Signals) -> Self:
+        """Return the layout that has some lags for each column of a series."""
+        return cls(lags[: outputs.width], lags[outputs.width :], outputs, inputs)
+
+    @classmethod
     def of_model(cls, model: NSM, output_lags: Any, input_lags: Any) -> Self:
         """Return the layout of a model's rows, with the names that its columns still carry."""
         outputs = Signals(model.y[0].size, model.output_names)

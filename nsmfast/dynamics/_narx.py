@@ -24,6 +24,7 @@ from nsmfast.dynamics._records import (
     split_records,
 )
 from nsmfast.dynamics._runs import TrainingRows
+from nsmfast.dynamics._search import chosen_lags, usual_lags
 from nsmfast.fitting import FitOptions, FitReport, Source, fit_rows
 
 
@@ -78,9 +79,10 @@ class NARX(Wrapper):
         cls,
         u: Any,
         y: Any,
-        output_lags: Any = 2,
-        input_lags: Any = 2,
+        output_lags: Any = "auto",
+        input_lags: Any = "auto",
         *,
+        feedthrough: bool = False,
         folds: int = 10,
         **options: Any,
     ) -> Self:
@@ -91,8 +93,14 @@ class NARX(Wrapper):
         u, y : array_like or DataFrame, or lists of them
             One record, or a list of arrays with one for each record. No row spans a missing
             value or a gap in a time index; ``report.steps_left_out`` counts what that costs.
-        output_lags, input_lags : int or sequence of int
-            A number n means lags 1 to n. An input lag may be 0.
+            With no input, ``u`` is None.
+        output_lags, input_lags : "auto", int or sequence of int, or a dict or list of them
+            As for `NARX`. "auto" chooses each signal's lags, dead time included, and gives none to
+            an input that has no effect. A given ``lipschitz``, ``weights`` or ``baseline`` means
+            something only for rows that you know, so with it "auto" is lags up to 2.
+        feedthrough : bool
+            Whether "auto" takes input lag 0. Leave it off under feedback, where u(t) is computed
+            from y(t): the model would learn the controller.
         folds : int
             The number of contiguous folds.
         **options
@@ -108,14 +116,17 @@ class NARX(Wrapper):
         pairs, listed = split_records(u, y, depth=max(of_outputs.longest, of_inputs.longest))
         with naming_record(0, listed):
             inputs, outputs, y_is_table = first_signals(*pairs[0])
-        lags = Lags(
-            of_outputs.fixed_for_each(outputs), of_inputs.fixed_for_each(inputs), outputs, inputs
-        )
+        given = of_outputs.for_each(outputs) + of_inputs.for_each(inputs)
+        lags = Lags.of_columns(usual_lags(given, outputs.width, feedthrough), outputs, inputs)
         records = _read_records(pairs, listed, lags)
         for number, record in enumerate(records):
             with naming_record(number, listed):
                 if (steps := len(record.series)) <= lags.depth:
                     raise ValueError(f"{steps} steps are too few for a lag of {lags.depth}")
+        lags_in_words = lags.in_words()
+        if None in given and not _presumes_rows(FitOptions(**options)):
+            free = [column for column, each in enumerate(given) if each is None]
+            lags, lags_in_words = chosen_lags(records, lags, free, feedthrough)
         rows = TrainingRows(lags, records, as_count("folds", folds, 2))
         source = Source(
             input_names=lags.row_names(),
@@ -124,7 +135,7 @@ class NARX(Wrapper):
             spoiled=rows.spoiled,
             describe=rows.describe,
             steps_left_out=rows.steps_left_out,
-            lags=lags.in_words(),
+            lags=lags_in_words,
         )
         labels = rows.labels if y_is_table else rows.labels[:, 0]
         model = fit_rows(rows.X, labels, FitOptions(**options, folds=rows.folds), source)
@@ -278,7 +289,7 @@ class NARX(Wrapper):
         """
         lags = self._lags
         if lags.is_driven and (u is None or np.isscalar(u)):
-            raise ValueError(f"this model has inputs, so u must give them at each step, not {u}")
+            raise ValueError("this model has inputs, so u must give them at each step")
         series, known = read_start(u, y_initial, lags.inputs, lags.outputs, lags.depth)
         with Progress("simulating", progress) as on_progress:
             engine = parts_of(self._model).engine
@@ -303,6 +314,15 @@ class NARX(Wrapper):
             for lags in (self.output_lags, self.input_lags)
         )
         return f"<NARX: output lags {outputs}, input lags {inputs}, {self._model}>"
+
+
+def _presumes_rows(options: FitOptions) -> bool:
+    """Whether a setting was given that has a meaning only for certain lags."""
+    made_for_rows = (
+        each is not None and not isinstance(each, str)
+        for each in (options.weights, options.baseline)
+    )
+    return options.lipschitz is not None or any(made_for_rows)
 
 
 def _aligned(answers: Floats, known: Mask) -> Floats:

@@ -1,0 +1,72 @@
+"""Scores lags by cheap stand-ins for the full fit: least squares, and a sparse polynomial."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from nsmfast._base.arrays import Floats, Rows
+from nsmfast._model import NSM, least_squares, parts_of
+from nsmfast.dynamics._excerpt import Excerpt
+from nsmfast.dynamics._lags import Lags
+from nsmfast.fitting import contiguous_folds, polynomial_trend
+from nsmfast.fitting.trends import baseline_of
+
+FOLDS = 4
+LOST = 10.0  # the error of a run that has diverged, in standard deviations
+EXACT = 1e-12  # a mean square error below which nothing is gained, in variances
+FREE_RUN_SHARE = 0.6  # of the cost; one step ahead alone rewards lags that only smooth the noise
+
+
+def held_out_cost(excerpt: Excerpt, lags: Lags, skipped: int) -> float:
+    """Return the better stand-in's log of the held-out squared error, one step and in free runs.
+
+    The first `skipped` steps of each piece are not scored, so that different lags can be compared.
+    """
+    steps = np.flatnonzero(excerpt.ages >= skipped)
+    X = lags.rows(excerpt.series)[steps - lags.depth]
+    labels = excerpt.series[steps, : excerpt.outputs]
+    polynomials = [polynomial_trend(X, y) for y in labels.T]
+
+    def linear(train: Rows) -> Any:
+        return least_squares(X[train], labels[train])
+
+    def polynomial(train: Rows) -> Any:
+        each = zip(polynomials, labels[train].T, strict=True)
+        return baseline_of([trend.refitted(X[train], y) for trend, y in each], labels.shape[1:])
+
+    return min(_cost(excerpt, lags, steps, X, fitted) for fitted in (linear, polynomial))
+
+
+def _cost(
+    excerpt: Excerpt, lags: Lags, steps: Rows, X: Floats, fitted: Callable[[Rows], Any]
+) -> float:
+    labels = excerpt.series[steps, : excerpt.outputs]
+    folds = contiguous_folds(len(steps), FOLDS)
+    one_step, free_run = [], []
+    for fold in np.unique(folds):
+        held_out = folds == fold
+        baseline = fitted(np.flatnonzero(~held_out))
+        model = NSM(X[:1], baseline(X[:1]), 0, shrink=0, baseline=baseline)  # the baseline alone
+        one_step.append(_mean_square(model.predict(X[held_out]) - labels[held_out]))
+        runs = _free_runs(model, excerpt, lags, steps[held_out])
+        free_run.append(_mean_square(runs - labels[held_out]))
+    return (1 - FREE_RUN_SHARE) * _log_mean(one_step) + FREE_RUN_SHARE * _log_mean(free_run)
+
+
+def _free_runs(model: NSM, excerpt: Excerpt, lags: Lags, steps: Rows) -> Floats:
+    """Return the outputs at some steps, from a run through each unbroken series of them."""
+    engine, runs = parts_of(model).engine, []
+    for run in np.split(steps, np.flatnonzero(np.diff(steps) > 1) + 1):
+        series = excerpt.series[run[0] - lags.depth : run[-1] + 1].copy()
+        series[engine.free_run(series, lags.taps, lags.depth) :] = np.inf
+        runs.append(series[lags.depth :, : excerpt.outputs])
+    return np.vstack(runs)
+
+
+def _mean_square(errors: Floats) -> Floats:
+    return np.mean(np.minimum(np.abs(errors), LOST) ** 2, axis=0)
+
+
+def _log_mean(squares: list[Floats]) -> float:
+    return float(np.log(np.mean(squares, axis=0) + EXACT).mean())
