@@ -1,7 +1,8 @@
 """Chooses one output's measurement band: the narrowest that holds nearly all held-out rows.
 
 The candidates form a ladder of ever steeper cones. On each rung the noise is the least that the
-samples allow, plus the padding that the held-out rows ask for.
+samples allow, plus the padding that the held-out rows ask for. Last, the margin grows by a caution,
+where the rows are too few to have shown their worst.
 """
 
 import math
@@ -21,12 +22,13 @@ from nsmfast.fitting._report import WANTED_COVERAGE
 
 LEAST_MARGIN = 1.1  # at 1, the bounds on f meet between the steepest pair
 FEW_ROWS = 3  # the margin is at least 1 + this / √rows, as few rows have not shown their worst
+FEW_SETTINGS = 60  # and 1 + this / settings, if rows repeat them: the best fit to a few is lucky
 LOG_MARGIN = 5.0  # a few stretches cannot vouch for the next: one may be unlike all the others
-MARGIN_FACTORS = 2.0 ** np.arange(0, 3, 0.2)
+MARGINS = LEAST_MARGIN * 2.0 ** np.arange(0, 3, 0.2)
 # In mean held-out errors for each radius of the samples. The least still widens the band visibly.
 SLOPES = 2.0 ** np.arange(0, 9, 0.75)
 PAST_THE_BEST = 1.1  # the climb ends at a band this much wider than the narrowest
-HARMLESS = 1.001  # the factor by which clipping into the bounds may raise the held-out error
+HARMLESS = 0.05  # how far clipping into the bounds may move the prediction, relative to its error
 PADDINGS = 17  # that are tried, from what the coverage needs to what stops all clipping
 
 
@@ -107,9 +109,10 @@ class BandSearch:
         self._unclipped += self._baselines
         self._unclipped_errors = self._limited(self._unclipped) - self._labels
         self._error = float(np.abs(self._unclipped_errors[-1, kept]).mean())
+        self._caution = least_margin(plan, kept) / LEAST_MARGIN if options.margin is None else 1
 
         self._trials: list[Trial] = []
-        for rung in self._ladder(options, least_margin(plan, kept)):
+        for rung in self._ladder(options):
             self._trials.append(self._tried(rung))
             best, last = self.best(kept), self._padded(len(self._trials) - 1, kept)
             if not (best.missed or best.harms) and last.width >= PAST_THE_BEST * best.width:
@@ -122,17 +125,20 @@ class BandSearch:
     def constants(self, band: Band) -> Constants:
         """Return the final model's constants for a band."""
         lipschitz, noise, margin = self._unpadded(self._final, self._trials[band.number].rung)
-        return Constants(lipschitz, noise + band.padding / margin, margin)
+        return Constants(lipschitz, noise + band.padding / margin, margin * self._caution)
 
     def outcome(self, band: Band) -> Outcome:
         """Return what a band does to every row."""
-        return self._outcome(self._trials[band.number], band.padding)
+        trial = self._trials[band.number]
+        if self._caution > 1:
+            trial = self._tried(trial.rung._replace(margin=trial.rung.margin * self._caution))
+        return self._outcome(trial, band.padding * self._caution)
 
-    def _ladder(self, options: FitOptions, least: float) -> Iterator[Rung]:
+    def _ladder(self, options: FitOptions) -> Iterator[Rung]:
         given = of_output(options.margin, self._final.number)
         if self._final.rule.shrink == 0 and options.lipschitz is None and self._pads:
-            return (Rung(given or least, slope * self._error) for slope in SLOPES)
-        return map(Rung, [given] if given else least * MARGIN_FACTORS)
+            return (Rung(given or LEAST_MARGIN, slope * self._error) for slope in SLOPES)
+        return map(Rung, [given] if given else MARGINS)
 
     def _unpadded(self, output: Output, rung: Rung) -> Constants:
         if rung.rise is None:
@@ -157,12 +163,13 @@ class BandSearch:
         return Trial(rung, floors, ceilings, noises)
 
     def _padded(self, number: int, rows: Mask) -> Band:
-        """Pad a trial until it holds enough of the rows, and does their prediction no harm."""
+        """Pad a trial until it holds enough of the rows, and hardly moves their prediction."""
         trial, allowed = self._trials[number], _allowed_misses(int(rows.sum()))
-        harmless = HARMLESS * root_mean_square(self._unclipped_errors[:, rows].T)
+        unclipped = self._unclipped_errors[:, rows].T
+        harmless = HARMLESS * root_mean_square(unclipped)
         for padding in self._paddings(trial, rows, allowed):
             errors, inside, widths = self._outcome(trial, padding)
-            harms = bool((root_mean_square(errors[:, rows].T) > harmless).any())
+            harms = bool((root_mean_square(errors[:, rows].T - unclipped) > harmless).any())
             if not harms:
                 break
         missed = 0 if self._pads else max(int((~inside & rows).sum(axis=1).max()) - allowed, 0)
@@ -195,10 +202,12 @@ class BandSearch:
 
 def least_margin(plan: Plan, kept: Mask) -> float:
     """Return the margin that a band gets even if no held-out row asks for it."""
-    # Rows that resemble each other count once.
-    rows = kept.sum() if plan.familiar_portions is None else len(np.unique(plan.folds[kept]))
-    usual = max(LEAST_MARGIN, 1 + FEW_ROWS / math.sqrt(rows))
-    return max(usual, LOG_MARGIN) if plan.pattern is Pattern.LOG else usual
+    if plan.pattern is Pattern.LOG:
+        return LOG_MARGIN
+    margin = max(LEAST_MARGIN, 1 + FEW_ROWS / math.sqrt(kept.sum()))
+    if plan.familiar_portions is None:
+        return margin
+    return max(margin, min(1 + FEW_SETTINGS / len(np.unique(plan.folds[kept])), LOG_MARGIN))
 
 
 def _allowed_misses(rows: int) -> int:

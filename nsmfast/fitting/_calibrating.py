@@ -23,6 +23,7 @@ BLENDS = (0.5, 0, 0.25, 0.75, 0.9, 0.97)  # the share of the nearby rows; the fi
 SLOPES = (0, *2.0 ** np.arange(-3, 5, 0.5))  # in mean errors for each mean distance
 PRICE = 10  # leaving the defaults must gain this share of the loss, divided by the rows
 USUAL_REACH = 0.99  # the quantile of the held-out distances, past which the rows say nothing
+LOG_CAUTION = 2  # on the slope: a log moves on, while its held-out stretches lie among the others
 FAINT = 0.2  # the weight of what a metric mostly ignores, so that any far input counts as far
 BINS = 6  # along an input, to see whether the errors depend on it
 FEWEST_AT_A_LIMIT = 5
@@ -95,7 +96,7 @@ class Calibrator:
         return {
             "weights": shape.weights,
             "spreads": spreads,
-            "slope": shape.slope,
+            "slope": shape.slope * (LOG_CAUTION if pattern is Pattern.LOG else 1),
             "reach": shape.reach,
             "far_slope": self._far_slope,
             "scores": self._scores(self._sizes / expected, pattern),
