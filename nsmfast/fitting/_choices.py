@@ -21,6 +21,7 @@ Candidates = list[tuple[float, Choice]]  # with their costs; the baseline alone 
 BENEFIT_OF_THE_DOUBT = 0.2
 # At repeated settings, the mean square error may be this many times the least, or count as none.
 FAITHFUL, EXACT = 1.2, 1e-9
+MOST_JUDGED = 3
 STEEPENINGS = 2.0 ** np.arange(0, 12)
 
 
@@ -64,6 +65,8 @@ class Chooser:
         if scaling.familiar_problem is not None and not tuner.is_idle:
             faithful = self._faithful(best, designs[0][1], tuner, scaling.familiar_problem)
             return [(cost, scaling.choice(faithful))]
+        if self.judge is not None:  # which is slow: the simplest, and those best one step ahead
+            designs = designs[:2] + sorted(designs[2:], key=lambda each: each[0])[:MOST_JUDGED]
         if self.judge is not None and self.options.shrink is None and len(designs) > 1:
             # The error is a parabola in the shrink, so half of it keeps 3/4 of the gain.
             halved = math.log(0.75 * math.exp(cost) + 0.25 * math.exp(designs[0][0]))
@@ -106,4 +109,4 @@ class Chooser:
 
 
 def _holding_out(model: NSM, rows: Mask) -> StandIn:
-    return StandIn(model, np.flatnonzero(rows)[[0, -1]])
+    return StandIn(model, np.flatnonzero(rows)[[0, -1]] if len(model.X) == len(rows) else None)

@@ -45,8 +45,14 @@ class Recipe:
 
     def predictor(self, data: Data) -> NSM:
         """Return a model to judge predictions by. Its band is too wide to clip any."""
+        if self.options.chooses_baseline and not any(choice.shrink for choice in self.choices):
+            curves = [choice.curve(data) for choice in self.choices]  # and no sample matters
+            baseline, limits = baseline_of(curves, data.y.shape[1:]), self.options.limits
+            return NSM(
+                data.X[:1], data.y[:1], 0, baseline=baseline, noise=LARGEST, shrink=0, limits=limits
+            )
         model = self.draft(data) if self.options.noise is None else self.model(data)
-        return model.replace(noise=np.minimum(parts_of(model).samples.magnitudes, LARGEST))
+        return model.replace(noise=LARGEST)
 
     def draft(self, data: Data) -> NSM:
         """Return a model with the chosen settings, which the data may contradict."""

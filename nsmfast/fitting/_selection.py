@@ -89,7 +89,8 @@ class _Contest:
         self._recipe, self._output, self._data, self._tick = recipe, output, data, tick
         self._labels, self._portion_of = data.labels[:, output], splits[0]
         self._limits = recipe.options.limits_of(output)
-        self._sheet = Sheet.of(data.X, self._labels, self._limits)
+        sloped = bool(recipe.choices[output].curve(data).gain.any())
+        self._sheet = Sheet.of(data.X, self._labels, self._limits, sloped)
         self._splits = [
             [_portion(data, split == at) for at in np.unique(split)] for split in splits
         ]

@@ -266,7 +266,7 @@ class Tuner:
         return replace(best.design, parameters=len(step))
 
     def _normal_equations(self, trial: Trial, freedom: Freedom) -> tuple[Floats, Floats]:
-        """Return Gauss-Newton's curvature and slope: for the affine, in errors, then the weights."""
+        """Return Gauss-Newton's curvature and slope: for the gains, in errors, then the weights."""
         size = _root_error(trial.design)
         jacobian = self._jacobian(trial, freedom) / size
         jacobian[:, : len(trial.design.affine)] *= size

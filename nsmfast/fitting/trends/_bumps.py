@@ -142,10 +142,10 @@ def _at_some_points(sheet: Sheet, terms: Bumps, factor: Floats, noise: float) ->
     features = solve_triangular(factor, terms.features(sheet.X).T, lower=True, overwrite_b=True).T
     # What the points leave unexplained acts as noise too.
     unexplained = max(0.0, 1 - np.einsum("ij,ij", features, features) / len(features))
-    of_affine, independent, _ = sheet.solved(features, noise + unexplained)
+    independent = sheet.solved(features, noise + unexplained, sheet.line_values)
     group = replace(terms, coefficients=solve_triangular(factor.T, independent))
     return sheet.curve(
-        of_affine, [group], lambda other: _at_some_points(other, terms, factor, noise)
+        sheet.line, [group], lambda other: _at_some_points(other, terms, factor, noise)
     )
 
 
@@ -153,12 +153,9 @@ def _at_every_row(sheet: Sheet, process: _Process) -> Curve:
     """With a bump at every row, the covariance itself gives the answer in a quarter of the time."""
     from scipy.linalg import cho_factor, cho_solve
 
-    terms, regressors = _bumps_at(sheet, process, sheet.X), sheet.regressors
+    terms = _bumps_at(sheet, process, sheet.X)
     covariance = terms.features(sheet.X)
     covariance.flat[:: len(covariance) + 1] += process.noise
     factor = cho_factor(covariance.T, overwrite_a=True, check_finite=False)
-    solved = cho_solve(factor, np.c_[regressors, sheet.labels], check_finite=False)
-    normal = regressors.T @ solved
-    of_affine = np.linalg.lstsq(normal[:, :-1], normal[:, -1], rcond=None)[0]
-    group = replace(terms, coefficients=solved[:, -1] - solved[:, :-1] @ of_affine)
-    return sheet.curve(of_affine, [group], lambda other: _at_every_row(other, process))
+    group = replace(terms, coefficients=cho_solve(factor, sheet.labels - sheet.line_values))
+    return sheet.curve(sheet.line, [group], lambda other: _at_every_row(other, process))

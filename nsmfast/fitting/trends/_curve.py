@@ -38,7 +38,7 @@ class Curve:
 
 
 def blended(curves: Sequence[Curve], weights: Sequence[float]) -> Curve:
-    """Return a weighted mean of curves, which share their limits."""
+    """Return a weighted mean of curves before their clips, within the limits of them all."""
     pairs = list(zip(weights, curves, strict=True))
     return Curve(
         np.sum([weight * curve.gain for weight, curve in pairs], axis=0),
@@ -48,7 +48,7 @@ def blended(curves: Sequence[Curve], weights: Sequence[float]) -> Curve:
             for weight, curve in pairs
             for group in curve.groups
         ),
-        curves[0].limits,
+        (max(curve.limits[0] for curve in curves), min(curve.limits[1] for curve in curves)),
     )
 
 

@@ -1,7 +1,7 @@
 """Smooth hinges, which suit kinks: end stops, dead zones, and the pieces of a control law."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,6 +15,7 @@ MOST_PARAMETERS, ROWS_PER_PARAMETER = 260, 4
 MOST_ROWS, MOST_SATURATED_ROWS = 2500, 20_000  # rows past their limit cost next to nothing
 SOFTNESS = 0.1  # of a hinge with unit weights, in standard deviations
 KNOTS = np.array([0.02, 0.06, 0.15, 0.3, 0.5, 0.7, 0.85, 0.94, 0.98])  # quantiles to start from
+FURTHEST = 5  # times the labels' largest distance from their mean
 RANDOM_DIRECTIONS = 24
 DECAY = 0.3  # of the weights, in mean square errors
 MOST_STEPS, SMALLEST_GAIN, PATIENCE = 40, 3e-3, 4
@@ -52,7 +53,7 @@ def hinges(sheet: Sheet, to_beat: float = math.inf) -> Curve | None:
     sheet = _affordable(sheet)
     frame = sheet.frames()[-1]
     points = _points(sheet, frame)
-    of_affine, _, values = sheet.solved(np.empty((len(points), 0)), 0)
+    of_affine, values = sheet.line, sheet.line_values
     network = _Network(frame, of_affine, np.empty((0, points.shape[1])), np.empty(0))
     rows, error = len(points), float(np.mean(sheet.errors(values) ** 2))
     most, promised = min(MOST_PARAMETERS, rows // ROWS_PER_PARAMETER), error
@@ -120,8 +121,9 @@ def _grown(sheet: Sheet, network: _Network, count: int, random: np.random.Genera
     wanted = count - len(network.weights)
     chosen, _ = greedy_columns(candidates, given, errors[counted], wanted, 0)
     weights = np.vstack([network.weights, pool[chosen]])
-    features, _ = _bent(points @ weights.T)
-    of_affine, coefficients, _ = sheet.solved(features, DECAY * np.mean(errors**2))
+    features = np.c_[sheet.regressors, _bent(points @ weights.T)[0]]
+    ridges = np.r_[np.zeros(network.affine.size), np.full(len(weights), DECAY * np.mean(errors**2))]
+    of_affine, coefficients = np.split(sheet.solved(features, ridges, 0), [network.affine.size])
     return _Network(network.frame, of_affine, weights, coefficients)
 
 
@@ -174,4 +176,8 @@ def _curve(sheet: Sheet, network: _Network) -> Curve:
         offsets=network.weights[:, -1] / SOFTNESS,
         coefficients=network.coefficients * SOFTNESS,
     )
-    return sheet.curve(network.affine, [group], None)
+    curve = sheet.curve(network.affine, [group], None)
+    # Hinges alone never level off, so the curve is held within a few spreads of the labels.
+    (low, high), furthest = curve.limits, FURTHEST * sheet.unit
+    limits = max(low, sheet.level - furthest), min(high, sheet.level + furthest)
+    return replace(curve, limits=limits)

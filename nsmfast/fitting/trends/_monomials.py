@@ -32,25 +32,20 @@ def monomials(sheet: Sheet) -> Curve | None:
     errors, counted = affine_errors(searched)
     rows, before = int(counted.sum()), float(errors @ errors)
     price = PRICE * math.log(max(rows, 2)) / max(rows, 1)
-    most = min(MOST_TERMS, (rows - searched.regressors.shape[1]) // ROWS_PER_TERM)
+    most = min(MOST_TERMS, (rows - sheet.X.shape[1] - 1) // ROWS_PER_TERM)
     if most <= 0 or before <= EXACT * rows:
         return None
     found = []
     for frame in sheet.frames():
         reach = np.abs(sheet.placed(frame)).max(axis=0)[:, np.newaxis]
-        factors = _pool(len(frame))
-        pool = Monomials(
-            centre=sheet.axes.centre,
-            matrix=frame / (FAR_REACH * reach),
-            factors=factors,
-            coefficients=np.zeros(len(factors)),
-        )
-        features = pool.features(searched.X[counted])
-        chosen, left = greedy_columns(
-            features, searched.regressors[counted], errors[counted], most, price
-        )
+        # Terms of degree 1 correct the affine part among the data, and level off like the others.
+        straight, bent = np.array([(j, -1, -1) for j in range(len(frame))]), _pool(len(frame))
+        pool = _terms(sheet, frame / (FAR_REACH * reach), np.vstack([straight, bent]))
+        given, candidates = np.hsplit(pool.features(searched.X[counted]), [len(straight)])
+        given = np.c_[given, searched.regressors[counted, -1]]
+        chosen, left = greedy_columns(candidates, given, errors[counted], most, price)
         if chosen:
-            terms = replace(pool, factors=factors[chosen], coefficients=np.zeros(len(chosen)))
+            terms = _terms(sheet, pool.matrix, np.vstack([straight, bent[chosen]]))
             found.append((math.log(left + EXACT) + price * len(chosen), left / before, terms))
     if not found:
         return None
@@ -58,6 +53,15 @@ def monomials(sheet: Sheet) -> Curve | None:
     if share > NEARLY_ALL:
         terms = replace(terms, matrix=terms.matrix * (FAR_REACH / NEAR_REACH))
     return _fitted(sheet, terms, RIDGE * share)
+
+
+def _terms(sheet: Sheet, matrix: Floats, factors: np.ndarray) -> Monomials:
+    return Monomials(
+        centre=sheet.axes.centre,
+        matrix=matrix,
+        factors=factors,
+        coefficients=np.zeros(len(factors)),
+    )
 
 
 def _pool(width: int) -> np.ndarray:
@@ -74,7 +78,10 @@ def _pool(width: int) -> np.ndarray:
 
 
 def _fitted(sheet: Sheet, terms: Monomials, ridge: float) -> Curve:
-    features = terms.features(sheet.X)
-    of_affine, coefficients, _ = sheet.solved(features, ridge * features.var(axis=0))
-    group = replace(terms, coefficients=coefficients)
-    return sheet.curve(of_affine, [group], lambda other: _fitted(other, terms, ridge))
+    features = np.c_[terms.features(sheet.X), np.ones(len(sheet.X))]
+    is_bent = np.r_[terms.factors[:, 1] >= 0, False]
+    ridges = np.where(is_bent, ridge * features.var(axis=0), 0)
+    *coefficients, level = sheet.solved(features, ridges, sheet.line_values)
+    group, line = replace(terms, coefficients=np.array(coefficients)), sheet.line.copy()
+    line[-1] += level
+    return sheet.curve(line, [group], lambda other: _fitted(other, terms, ridge))

@@ -16,7 +16,7 @@ from nsmfast.fitting.trends._curve import UNLIMITED, Curve
 MOST_ROWS = 20_000  # more would add time, and hardly any accuracy
 AT_A_LIMIT = 1e-6  # of the labels' spread; a solver stops about this short of its limit
 CORRELATED = 8  # from this ratio of spreads, what each input adds is worth a frame of its own
-MOST_ROUNDS = 30  # of letting go of saturated rows
+MOST_ROUNDS, FEWEST_COUNTED = 30, 10  # of letting go of saturated rows; and the rows left
 JITTER = 1e-13  # relative; keeps normal equations definite
 EXACT = 1e-22  # a mean square error, in spreads, that is only rounding
 
@@ -31,13 +31,16 @@ class Sheet:
     axes: Axes
     level: float
     unit: float
+    sloped: bool  # whether the affine part may have slopes
 
     @classmethod
-    def of(cls, X: Floats, y: Floats, limits: tuple[float, float] = UNLIMITED) -> Self:
+    def of(
+        cls, X: Floats, y: Floats, limits: tuple[float, float] = UNLIMITED, sloped: bool = True
+    ) -> Self:
         """Scale some rows. Limits that no label reaches play no part."""
         level = float(y.mean())
         unit = float(np.abs(y - level).max()) or 1.0
-        sheet = cls(X, y, limits, Axes(X, (y - level) / unit), level, unit).with_rows(X, y)
+        sheet = cls(X, y, limits, Axes(X, (y - level) / unit), level, unit, sloped).with_rows(X, y)
         return sheet if sheet.is_saturated.any() else replace(sheet, limits=UNLIMITED)
 
     def with_rows(self, X: Floats, y: Floats, most: int = MOST_ROWS) -> Self:
@@ -65,10 +68,25 @@ class Sheet:
         """Whether each label is at a limit."""
         return self.sides != 0
 
+    @property
+    def _slopes(self) -> Floats:
+        slopes = self.axes.for_inputs(self.axes.principal)
+        return slopes if self.sloped else slopes[:0]
+
+    @cached_property
+    def line(self) -> Floats:
+        """The coefficients of the affine part by itself, to which a trend returns far away."""
+        return self.solved(self.regressors, 0, 0)
+
+    @cached_property
+    def line_values(self) -> Floats:
+        """Its values."""
+        return self.regressors @ self.line
+
     @cached_property
     def regressors(self) -> Floats:
         """Those of the affine part: uncorrelated inputs, and then ones."""
-        return np.c_[self.placed(self.axes.for_inputs(self.axes.principal)), np.ones(len(self.X))]
+        return np.c_[self.placed(self._slopes), np.ones(len(self.X))]
 
     def frames(self) -> list[Floats]:
         """Return matrices that take centred inputs to coordinates of unit variance.
@@ -98,33 +116,29 @@ class Sheet:
         """Return the scaled labels less some values, with 0 where both are saturated."""
         return np.where(self.counted(values), self.labels - values, 0)
 
-    def solved(self, features: Floats, ridge: Floats | float) -> tuple[Floats, Floats, Floats]:
-        """Fit the affine part and further features, whose coefficients a ridge holds back.
+    def solved(self, features: Floats, ridge: Floats | float, given: Floats | float) -> Floats:
+        """Return the coefficients of features that are added to some given values.
 
-        Returns the affine part's coefficients, the features', and the values.
+        Rows that come out past their limit are let go, until no more do.
         """
-        from scipy.linalg import solve
+        from scipy.linalg import cho_factor, cho_solve
 
-        design, count = np.c_[self.regressors, features], self.regressors.shape[1]
-        penalty = np.r_[np.zeros(count), np.broadcast_to(ridge, features.shape[1])]
-        gram, moments = design.T @ design, design.T @ self.labels
-        penalty += JITTER * np.diag(gram) + math.sqrt(EXACT)
-        counted = np.ones(len(design), bool)
+        rows, wanted, counted = features, self.labels - given, np.ones(len(features), bool)
         for _ in range(MOST_ROUNDS):
-            coefficients = solve(gram + np.diag(penalty), moments, assume_a="pos")
-            values = design @ coefficients
-            before, counted = counted, self.counted(values)
-            if (counted == before).all() or np.count_nonzero(counted) <= count:
+            gram = rows.T @ rows
+            gram.flat[:: len(gram) + 1] += ridge + JITTER * gram.diagonal() + math.sqrt(EXACT)
+            coefficients = cho_solve(cho_factor(gram), wanted[counted] @ rows)
+            before, counted = counted, self.counted(given + features @ coefficients)
+            if (counted == before).all() or np.count_nonzero(counted) < FEWEST_COUNTED:
                 break
-            rows = design[counted]
-            gram, moments = rows.T @ rows, rows.T @ self.labels[counted]
-        return coefficients[:count], coefficients[count:], values
+            rows = features[counted]
+        return coefficients
 
     def curve(
         self, affine: Floats, groups: Sequence[Any], again: Callable[[Self], Curve] | None
     ) -> Curve:
         """Return scaled coefficients as a curve in the user's units. `again` fits other rows."""
-        gain = self.unit * affine[:-1] @ self.axes.for_inputs(self.axes.principal)
+        gain = self.unit * affine[:-1] @ self._slopes
         return Curve(
             gain,
             float(self.level + self.unit * affine[-1] - gain @ self.axes.centre),
@@ -136,14 +150,12 @@ class Sheet:
 
 def affine(sheet: Sheet) -> Curve:
     """Fit the affine part alone."""
-    coefficients, _, _ = sheet.solved(np.empty((len(sheet.X), 0)), 0)
-    return sheet.curve(coefficients, [], affine)
+    return sheet.curve(sheet.line, [], affine)
 
 
 def affine_errors(sheet: Sheet) -> tuple[Floats, Mask]:
     """Return what the affine part leaves over, and the rows that count."""
-    _, _, values = sheet.solved(np.empty((len(sheet.X), 0)), 0)
-    return sheet.errors(values), sheet.counted(values)
+    return sheet.errors(sheet.line_values), sheet.counted(sheet.line_values)
 
 
 def greedy_columns(
@@ -153,7 +165,9 @@ def greedy_columns(
 
     Each must take `price` off the logarithm of the squared error. Returns them with that error.
     """
-    basis = np.linalg.qr(given)[0]
+    from scipy.linalg import orth
+
+    basis = orth(given)
     errors = errors - basis @ (basis.T @ errors)
     least = math.sqrt(EXACT) * np.einsum("ij,ij->j", pool, pool)
     pool = pool - basis @ (basis.T @ pool)
