@@ -7,6 +7,7 @@ import sys
 import numpy as np
 
 import nsmfast
+from nsmfast._model import Bumps, Hinges, Monomials
 
 EPS = np.finfo(float).eps
 NORMS = [1, 2, np.inf, 1.5, 3, 7]
@@ -26,6 +27,61 @@ def envelopes(X, y, Q, lipschitz, p=2, exponent=1, noise=0):
     return (y - rise).max(axis=1) - noise, (y + rise).min(axis=1) + noise
 
 
+def features(group, points):
+    z = (points - group.centre) @ group.matrix.T
+    if isinstance(group, Monomials):
+        s = np.c_[z / (1 + z**8) ** (1 / 8), np.ones(len(z))]
+        return s[:, group.factors].prod(axis=2)
+    if isinstance(group, Hinges):
+        return np.exp(np.arcsinh(z + group.offsets)) / 2
+    rho = distances(z, group.points)
+    return np.maximum(0, 1 - rho / 32) ** 32 * (1 + rho + group.smooth * 1023 / 3072 * rho**2)
+
+
+def baseline_values(baseline, points, outputs):
+    """An Affine's or a Trend's, (N, k)."""
+    if baseline is None:
+        return np.zeros((len(points), outputs))
+    affine = getattr(baseline, "affine", baseline)
+    values = points @ np.broadcast_to(affine.gain, (outputs, points.shape[1])).T + affine.offset
+    for k, groups in enumerate(getattr(baseline, "terms", ())):
+        values[:, k] += sum(features(group, points) @ group.coefficients for group in groups)
+    return np.clip(values, *(affine.limits or (-np.inf, np.inf)))
+
+
+def random_terms(random, kind, d, count):
+    rank = count if kind is Hinges else random.integers(1, d + 2)
+    own = {
+        Monomials: [random.integers(-1, rank, (count, 3))],
+        Bumps: [random.normal(size=(count, rank)), random.random() < 0.5],
+        Hinges: [random.normal(size=count)],
+    }
+    frame = random.normal(size=d) / 2, random.normal(size=(rank, d)) * pick(random, [0.4, 1.5])
+    return kind(*frame, *own[kind], random.normal(size=count) / (2 * count**0.5))
+
+
+def cancelling_bumps(random, d, smooth, count=150):
+    """Wide bumps that interpolate sines, with coefficients far larger than their sum."""
+    X = random.uniform(-2, 2, (count, d))
+    group = Bumps(np.zeros(d), np.eye(d) / 10, X / 10, smooth, np.zeros(count))
+    coefficients = np.linalg.solve(features(group, X) + 1e-9 * np.eye(count), np.sin(X).sum(axis=1))
+    return dataclasses.replace(group, coefficients=coefficients)
+
+
+def random_trend(random, d, k):
+    """Each output has up to three groups, of any kinds."""
+    kinds = [
+        [pick(random, [Monomials, Bumps, Hinges]) for _ in range(random.integers(output == 0, 4))]
+        for output in range(k)
+    ]
+    terms = [
+        [random_terms(random, kind, d, pick(random, [1, 8, 19])) for kind in own] for own in kinds
+    ]
+    limits = pick(random, [None, None, (-0.5, 0.7)])
+    affine = nsmfast.Affine(random.normal(size=(k, d)) / 3, random.normal(size=k) / 4, limits)
+    return nsmfast.Trend(affine, terms)
+
+
 def formulas(model, Q):
     """The prediction, floor and ceiling that a model's arguments call for."""
     X, y = model.X, model.y.reshape(len(model.X), -1)
@@ -35,11 +91,8 @@ def formulas(model, Q):
         def own(value, k=k):
             return np.broadcast_to(value, y.shape[1])[k]
 
-        def baseline(points, k=k, b=model.baseline):
-            if b is None:
-                return 0
-            plane = points @ np.broadcast_to(b.gain, (y.shape[1], X.shape[1]))[k] + own(b.offset)
-            return np.clip(plane, *map(own, b.limits or (-np.inf, np.inf)))
+        def baseline(points, k=k):
+            return baseline_values(model.baseline, points, y.shape[1])[:, k]
 
         W = np.ones(X.shape[1]) if model.weights is None else model.weights
         W = np.diag(W) if W.ndim == 1 else W[k] if W.ndim == 3 else W
@@ -154,6 +207,8 @@ def dressed_case(seed, samples=70, queries=40, **fixed):
         "weights": pick(random, weights),
         "baseline": pick(random, [None, "affine", saturated]),
     }
+    if seed % 3 == 2:  # from a stream of its own, which leaves the other settings as they are
+        measure["baseline"] = random_trend(np.random.default_rng([seed, 1]), d, k)
     measure |= {name: fixed.pop(name) for name in measure.keys() & fixed.keys()}
     rules = {
         "lipschitz": nsmfast.smallest_lipschitz(X, y, **measure) * pick(random, [1.05, 2, 9]),

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from nsmfast._base.arrays import LARGEST, Floats, as_finite, as_real, frozen, shown
+from nsmfast._base.arrays import LARGEST, Floats, Rows, as_finite, as_real, frozen, shown
 from nsmfast._base.frames import Frame, unpack
 from nsmfast._base.names import Names, plain_names, positions
 from nsmfast._base.tables import match_columns, read_table
@@ -142,3 +142,20 @@ def as_identifier(name: str, value: Any) -> str:
     if not (isinstance(value, str) and re.fullmatch("[A-Za-z][A-Za-z0-9_]*", value)):
         raise ValueError(f"{name} must be a letter, then letters, digits or _, not {value!r}")
     return value
+
+
+def as_selection(name: str, rows: Any, size: int) -> Rows:
+    """Return the rows that indices, a slice or a mask choose among so many: at least one."""
+    chosen = np.arange(size)[rows] if isinstance(rows, slice) else np.atleast_1d(rows)
+    if chosen.size and (chosen.ndim > 1 or chosen.dtype.kind not in "biu"):
+        raise TypeError(f"{name} must be a list of whole numbers, a slice or a mask of booleans")
+    if chosen.dtype.kind == "b":
+        if len(chosen) != size:
+            raise ValueError(f"{name} is a mask of {len(chosen)}, but there are {size} samples")
+        chosen = np.flatnonzero(chosen)
+    if chosen.size == 0:
+        raise ValueError(f"{name} chooses no sample, and a model needs one")
+    for row in (int(chosen.min()), int(chosen.max())):
+        if not -size <= row < size:
+            raise ValueError(f"{name} has {row}, but there are {size} samples")
+    return chosen.astype(np.intp)

@@ -22,6 +22,7 @@ EVERY_FIELD: int
 NEIGHBOUR_TIME: int
 MOST_COORDINATES: int
 BUMPS_END: int
+RANGE_COST: int
 
 def supported_instruction_sets() -> list[str]: ...
 def use_kernels(capsule: object) -> None: ...
@@ -90,6 +91,7 @@ class Bumps(Terms):
     def __init__(
         self, centre: Floats, matrix: Floats, points: Floats, bend: float, coefficients: Floats
     ) -> None: ...
+    def steepest(self) -> float: ...
 
 @disjoint_base
 class Hinges(Terms):
@@ -107,6 +109,12 @@ class TermTable(Rowwise):
 @disjoint_base
 class Baselines(Rowwise):
     def of(self, transform: Transform, points: Floats, outputs: int, threads: int) -> Floats: ...
+
+@disjoint_base
+class BaselineRanges(Rowwise):
+    def of(
+        self, transform: Transform, centres: Floats, radii: Floats, outputs: int, threads: int
+    ) -> Floats: ...
 
 @disjoint_base
 class Transform:

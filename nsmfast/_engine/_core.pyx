@@ -49,6 +49,7 @@ include "search/contest.pxi"
 
 include "jobs/terms.pxi"
 include "jobs/transform.pxi"
+include "jobs/ranges.pxi"
 include "jobs/finish.pxi"
 include "jobs/gradient.pxi"
 include "jobs/evaluator.pxi"

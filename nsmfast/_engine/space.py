@@ -76,6 +76,17 @@ class Space:
         points = np.ascontiguousarray(points, np.float64)
         return _core.Baselines().of(self.transform, points, self.outputs, threads)
 
+    def baseline_ranges(
+        self, centres: Floats, radii: Floats, threads: int | None = None
+    ) -> tuple[Floats, Floats]:
+        """Return ends, (N, k) each, that hold the baseline all over boxes with these half-sides."""
+        time = len(centres) * self.transform.terms_time * _core.RANGE_COST
+        centres = np.ascontiguousarray(centres)
+        radii = np.ascontiguousarray(np.broadcast_to(radii, centres.shape))
+        job = _core.BaselineRanges()
+        ends = job.of(self.transform, centres, radii, self.outputs, threads_for(threads, time))
+        return ends[:, 0::2], ends[:, 1::2]
+
     def lengths(self, gaps: Floats) -> Floats:
         """Return the distance that each row of differences in coordinates stands for."""
         return _core.distances(np.ascontiguousarray(gaps), self.p, self.exponent)

@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from nsmfast._base.arrays import Floats
 from nsmfast._base.tables import as_queries
 from nsmfast._engine import BaselineTerms, Space
@@ -35,12 +33,8 @@ class Baseline:
         """Whether it has a limit."""
         return math.isfinite(self.low) or math.isfinite(self.high)
 
-    def swing(self, radii: Floats) -> Floats:
-        """Return how far it can be from its value at the centre of boxes with these half-sides."""
-        return radii @ np.abs(self.gains)
-
     def expression(self, x: Sequence[Any]) -> Any:
-        """Return its value before the clip, given each input as a number or a symbol."""
+        """Return its affine part, given each input as a number or a symbol."""
         return centred_dot(self.gains, x, self.origin) + self.at_origin
 
 

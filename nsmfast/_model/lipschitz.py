@@ -14,6 +14,7 @@ from nsmfast._base.progress import Progress, part_of
 from nsmfast._model.affine import Affine
 from nsmfast._model.pairs import PairSearch
 from nsmfast._model.samples import Samples
+from nsmfast._model.trend import Trend
 
 CURVE_POINTS = 33
 CROWDING = 3  # a power; it puts most points at low noise, where the curve bends
@@ -42,7 +43,7 @@ def smallest_lipschitz(
     p: float = 2,
     exponent: float = 1,
     weights: ArrayLike | None = None,
-    baseline: Affine | str | None = None,
+    baseline: Affine | Trend | str | None = None,
     progress: bool | None = None,
 ) -> Any:
     """Return the least Lipschitz constant that the data allow.
@@ -72,7 +73,7 @@ def steepest_pair(
     p: float = 2,
     exponent: float = 1,
     weights: ArrayLike | None = None,
-    baseline: Affine | str | None = None,
+    baseline: Affine | Trend | str | None = None,
     progress: bool | None = None,
 ) -> Any:
     """Return the two rows that set `smallest_lipschitz`.
@@ -120,7 +121,7 @@ def smallest_noise(
     p: float = 2,
     exponent: float = 1,
     weights: ArrayLike | None = None,
-    baseline: Affine | str | None = None,
+    baseline: Affine | Trend | str | None = None,
     progress: bool | None = None,
 ) -> Any:
     """Return the least noise bound with which the data allow a Lipschitz constant.
@@ -152,7 +153,7 @@ def lipschitz_curve(
     p: float = 2,
     exponent: float = 1,
     weights: ArrayLike | None = None,
-    baseline: Affine | str | None = None,
+    baseline: Affine | Trend | str | None = None,
     progress: bool | None = None,
 ) -> LipschitzCurve:
     """Return the smallest Lipschitz constant for each of several noise bounds.

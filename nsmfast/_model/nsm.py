@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from nsmfast._base.arguments import as_selection
 from nsmfast._base.arrays import Floats
 from nsmfast._base.names import Names
 from nsmfast._model.adapting import adapted
@@ -356,6 +357,22 @@ class NSM(Queryable):
             require_unfalsified(samples, settings, progress, added)
         alike = samples.segments[0] is old.segments[0] and settings is self._parts.settings
         return model_of(Parts.of(samples, settings, self._parts.engine if alike else None))
+
+    def select(self, rows: ArrayLike | slice) -> "NSM":
+        """Return a model of some of the samples, with the same constants, weights and baseline.
+
+        Parameters
+        ----------
+        rows : array_like or slice
+            Indices, in the order wanted; a slice; or a mask with an entry for each sample.
+
+        Returns
+        -------
+        NSM
+        """
+        samples = self._parts.samples
+        chosen = samples.selected(as_selection("rows", rows, samples.size))
+        return model_of(Parts.of(chosen, self._parts.settings))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model and its report to one file, which `nsmfast.load` opens.

@@ -15,7 +15,8 @@ from nsmfast._model.parts import Parts
 from nsmfast._model.queries import answer_queries
 
 ADVICE = {
-    "baseline": '; baseline="affine" fits each shard its own, so pass them all one nsmfast.Affine',
+    "baseline": '; baseline="affine" fits each shard its own, so pass them all one nsmfast.Affine '
+    "or Trend",
     "origin": "; it defaults to a shard's first row, so pass them all the same origin=",
 }
 

@@ -8,6 +8,7 @@ import json
 import math
 import os
 import zipfile
+from dataclasses import fields
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,9 +18,13 @@ from nsmfast._base.files import write_files
 from nsmfast._model.affine import Affine
 from nsmfast._model.calibration import CALIBRATION_ARRAYS, Calibration
 from nsmfast._model.parts import Assembled, Parts, calibration_of, parts_of
+from nsmfast._model.terms import Bumps, Hinges, Monomials
+from nsmfast._model.trend import Trend
 
 FORMAT, VERSION = "nsmfast", 2
 ARRAYS = ("X", "y", "origin", "weights")
+TERMS = "terms_"  # begins the name of each array of a trend
+KINDS_OF_TERMS: dict[str, Any] = {kind.noun: kind for kind in (Monomials, Bumps, Hinges)}
 
 
 class Saved(NamedTuple):
@@ -47,10 +52,38 @@ def write_model(
     header["calibration"] = calibration is not None
     for name in CALIBRATION_ARRAYS if calibration else ():
         arrays[f"calibration_{name}"] = np.ascontiguousarray(getattr(calibration, name), "<f8")
+    header["terms"] = None
+    if isinstance(trend := header["baseline"], Trend):
+        header["baseline"], header["terms"] = trend.affine, _stored_terms(trend, arrays)
     arrays["header"] = np.frombuffer(json.dumps(header, default=_plain).encode(), np.uint8)
     content = io.BytesIO()
     np.savez(content, **arrays)
     write_files({Path(path): content.getvalue()})
+
+
+def _stored_terms(trend: Trend, arrays: dict[str, Any]) -> list[list[str]]:
+    """Add the fields of a trend's groups to the arrays, and return each output's kinds."""
+    for output, groups in enumerate(trend.terms):
+        for number, group in enumerate(groups):
+            for name, value in group.state().items():
+                arrays[_member(output, number, name)] = np.asarray(value, "<f8")
+    return [[group.noun for group in groups] for groups in trend.terms]
+
+
+def _read_trend(archive: zipfile.ZipFile, affine: Affine, kinds: Any) -> Trend:
+    def group(output: int, number: int, kind: Any) -> Any:
+        names = [_member(output, number, field.name) for field in fields(kind)]
+        return kind(*(_array(archive, name, "<f8") for name in names))
+
+    terms = [
+        [group(output, number, KINDS_OF_TERMS[noun]) for number, noun in enumerate(nouns)]
+        for output, nouns in enumerate(kinds)
+    ]
+    return Trend(affine, terms)
+
+
+def _member(output: int, group: int, field: str) -> str:
+    return f"{TERMS}{output}_{group}_{field}"
 
 
 def _plain(value: Any) -> Any:
@@ -75,8 +108,10 @@ def read_model(content: bytes) -> Saved:
             header[name] = _array(archive, name, "<f8") if header[name] else None
         names = CALIBRATION_ARRAYS if header["calibration"] else ()
         arrays = {name: _array(archive, f"calibration_{name}", "<f8") for name in names}
-    if header["baseline"] is not None:
-        header["baseline"] = Affine(**header["baseline"])
+        if header["baseline"] is not None:
+            header["baseline"] = Affine(**header["baseline"])
+        if header["terms"] is not None:
+            header["baseline"] = _read_trend(archive, header["baseline"], header["terms"])
     parts = Parts.from_state(header)
     calibration = Calibration.from_arrays(arrays, parts.samples) if arrays else None
     return Saved(parts, header["report"], header["kind"], header["state"], calibration)
@@ -85,7 +120,13 @@ def read_model(content: bytes) -> Saved:
 def _from_version_1(header: dict[str, Any]) -> dict[str, Any]:
     """Version 1 had no domain or calibration, and kept a kind's state under that kind's name."""
     kind = next((name for name in ("narx", "smoothed") if name in header), "plain")
-    return header | {"domain": None, "calibration": False, "kind": kind, "state": header.get(kind)}
+    return header | {
+        "domain": None,
+        "terms": None,
+        "calibration": False,
+        "kind": kind,
+        "state": header.get(kind),
+    }
 
 
 def _array(archive: zipfile.ZipFile, name: str, dtype: str) -> Any:

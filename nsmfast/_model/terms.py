@@ -21,7 +21,6 @@ from nsmfast._engine import (
 SMOOTH_BEND = (BUMPS_END**2 - 1) / (3 * BUMPS_END**2)  # cancels the bump's term in ρ³
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Terms(ABC):
     """``coefficients @ features(z)``, with ``z = matrix @ (x - centre)``.
 
@@ -30,8 +29,10 @@ class Terms(ABC):
 
     noun: ClassVar[str]  # for one term
 
+    __dataclass_fields__: ClassVar[dict[str, Any]]  # each kind is a frozen dataclass, with these:
     centre: Floats
     matrix: Floats
+    coefficients: Floats
 
     def __post_init__(self) -> None:
         (inputs,) = self._check("centre", None)
@@ -41,7 +42,7 @@ class Terms(ABC):
             raise ValueError(f"the {self.noun}s have no inputs")
         self._check_own(rank, count)
         with np.errstate(over="ignore", invalid="ignore"):
-            sizes = [self.stretch * (1 + np.abs(self.centre).max()), self._size_at_centre]
+            sizes = [self.stretch * (1 + np.abs(self.centre).max()), self.size]
         if not all(size <= LARGEST for size in sizes):
             raise ValueError(f"the {self.noun}s' values pass ±{LARGEST:g}; rescale the data")
 
@@ -70,16 +71,17 @@ class Terms(ABC):
 
     @property
     def _sizes(self) -> Floats:
-        return np.abs(vars(self)["coefficients"])
+        return np.abs(self.coefficients)
 
     @property
-    def _size_at_centre(self) -> float:
+    def size(self) -> float:
+        """The most that the terms' absolute values add up to at the centre."""
         return float(self._sizes.sum())
 
     @property
     def count(self) -> int:
         """How many terms there are."""
-        return len(self._sizes)
+        return len(self.coefficients)
 
     @property
     def stretch(self) -> float:
@@ -134,6 +136,8 @@ class Monomials(Terms):
 
     noun = "monomial"
 
+    centre: Floats
+    matrix: Floats
     factors: NDArray[np.int64]
     coefficients: Floats
 
@@ -155,6 +159,8 @@ class Bumps(Terms):
 
     noun = "bump"
 
+    centre: Floats
+    matrix: Floats
     points: Floats
     smooth: bool
     coefficients: Floats
@@ -167,9 +173,14 @@ class Bumps(Terms):
     def _check_own(self, rank: int, count: int) -> None:
         self._check_rank(rank)
         self._check("points", count, rank)
-        if self.smooth not in (False, True):
+        if np.ndim(self.smooth) or self.smooth not in (False, True):
             raise ValueError(f"the bumps' smooth must be True or False, not {self.smooth!r}")
         vars(self)["smooth"] = bool(self.smooth)
+
+    @property
+    def steepest(self) -> float:
+        """The most by which the sum changes for each unit of distance in z."""
+        return float(self._compiled().steepest())
 
     def _compiled(self) -> Any:
         return pack_bumps(self.centre, self.matrix, self.points, self.bend, self.coefficients)
@@ -181,6 +192,8 @@ class Hinges(Terms):
 
     noun = "hinge"
 
+    centre: Floats
+    matrix: Floats
     offsets: Floats
     coefficients: Floats
 
@@ -189,7 +202,8 @@ class Hinges(Terms):
         self._check("offsets", count)
 
     @property
-    def _size_at_centre(self) -> float:
+    def size(self) -> float:
+        """The most that the terms' absolute values add up to at the centre."""
         return float(self._sizes @ (1 + np.abs(self.offsets)))
 
     @property

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nsmfast._base.arrays import Floats
-from nsmfast._model import NSM, Affine, PairSearch, parts_of, residual_model
+from nsmfast._model import NSM, Affine, PairSearch, Trend, parts_of, residual_model
 
 FEWEST_SAMPLES = 20
 HALF_CHI_SQUARED = 1.92  # a 95% profile interval
@@ -31,7 +31,7 @@ def estimate_lipschitz(
     p: float = 2,
     exponent: float = 1,
     weights: ArrayLike | None = None,
-    baseline: Affine | str | None = None,
+    baseline: Affine | Trend | str | None = None,
     progress: bool | None = None,
 ) -> Any:
     """Estimate the function's Lipschitz constant, beyond the largest slope in the data.

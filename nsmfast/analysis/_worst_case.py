@@ -14,6 +14,7 @@ from nsmfast._model import NSM, parts_of, plain_model, rise_over
 
 USUAL_SHARE = 1e-3  # of the value itself: the default tolerance
 SPLITS_AT_ONCE = 4096
+PROBES = 64  # points at which a trend's slopes are tried, to choose where to cut
 SPLIT_ONE_IN = 8  # open boxes at least, so that ranking them all stays a small cost
 
 
@@ -120,6 +121,7 @@ class _Search:
         parts = parts_of(model)
         self._model, self._output, self._geometry = model, parts.output(output), parts.geometry
         self._matrix = self._output.matrix
+        self._steepness = np.abs(self._output.baseline.gains)
         self._lower, self._location = -math.inf, np.empty(0)
 
     def bracket(
@@ -129,6 +131,8 @@ class _Search:
         if (beyond := self._point_beyond_the_model(domain)) is not None:
             self._note(beyond, *self._model.bounds(beyond))
             return self._lower, self._lower, self._location, True
+        if self._output.baseline.groups:
+            self._steepness = self._steepness_of_trend(domain)
         pool = _Pool(len(domain))
         places = pool.take(1)
         pool.boxes[places] = domain.T
@@ -155,6 +159,17 @@ class _Search:
             if on_progress:
                 on_progress(examined / budget)
 
+    def _steepness_of_trend(self, domain: Floats) -> Floats:
+        """Return the trend's steepest slope along each input, among a few points of the box."""
+        points = np.random.default_rng(0).uniform(*domain.T, (PROBES, len(domain)))
+        slopes = np.zeros(len(domain))
+        for axis in np.flatnonzero(domain[:, 1] > domain[:, 0]):
+            radii = np.zeros(len(domain))
+            radii[axis] = np.ptp(domain[axis]) / PROBES
+            least, greatest = map(self._output.of, self._geometry.baseline_ranges(points, radii))
+            slopes[axis] = (greatest - least).max() * PROBES / (2 * np.ptp(domain[axis]))
+        return slopes
+
     def _point_beyond_the_model(self, box: Floats) -> Floats | None:
         """Return a corner outside the model's own domain, where the band is as wide as can be."""
         if (own := self._model.domain) is None:
@@ -178,7 +193,7 @@ class _Search:
         effects = self._geometry.lengths(self._matrix.T) * sides**self._geometry.exponent
         slope = self._output.rule.bound_lipschitz
         if self._output.is_limited and slope < math.inf:
-            effects = rise_over(slope, effects) + np.abs(self._output.baseline.gains) * sides
+            effects = rise_over(slope, effects) + self._steepness * sides
         axis = effects.argmax(axis=1)
         below, above = boxes.copy(), boxes.copy()
         below[each, 1, axis] = above[each, 0, axis] = boxes[each, :, axis].mean(axis=1)
@@ -211,9 +226,7 @@ class _Search:
         ceiling, floor = ends
         widths = ceiling - floor
         if output.is_limited:
-            baseline = output.of(self._geometry.baselines(centres))
-            swing = output.baseline.swing(radii)
-            highest = output.finished(ceiling, baseline + swing)
-            lowest = output.finished(floor, baseline - swing)
+            least, greatest = map(output.of, self._geometry.baseline_ranges(centres, radii))
+            highest, lowest = output.finished(ceiling, greatest), output.finished(floor, least)
             widths = np.minimum(np.maximum(widths, 0), highest - lowest)
         return widths / 2

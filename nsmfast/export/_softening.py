@@ -22,8 +22,10 @@ from nsmfast._base.arrays import EPSILON, Floats
 from nsmfast._base.extras import optional
 from nsmfast._engine import Softness
 from nsmfast._model import Output, centred_dot
+from nsmfast.export._trend_symbols import sum_of
 
 UNITS_BETWEEN_LIMITS = 50  # at least, so that neither limit feels the other
+FEATURE_ROUNDINGS = 100  # at most, in one term of a trend
 
 
 class SoftOutput:
@@ -57,8 +59,7 @@ class SoftOutput:
             raised = self._soft_maximum([shrink * prediction, floor], self._unit)
             prediction = -self._soft_maximum([-raised, -ceiling], self._unit)
             floor = floor - self._unit * math.log(2)
-        low, high = self._baseline.low, self._baseline.high
-        baseline, error = self._clipped(self._baseline.expression(x), low, high)
+        baseline, error = self._soft_baseline(x)
         prediction = prediction + baseline
         floor, ceiling = floor + baseline - error, ceiling + baseline + error
         (prediction, _), (floor, _), (ceiling, error) = (
@@ -70,6 +71,15 @@ class SoftOutput:
                 floor = self._casadi.if_else(outside, self._rule.low, floor)
                 ceiling = self._casadi.if_else(outside, self._rule.high, ceiling)
         return prediction, floor, ceiling
+
+    def _soft_baseline(self, x: Sequence[Any]) -> tuple[Any, float]:
+        """Return the baseline, and how far it can be from the core's."""
+        baseline, groups = self._baseline, self._baseline.groups
+        value = baseline.expression(x) + sum(sum_of(group, x) for group in groups)
+        value, error = self._clipped(value, baseline.low, baseline.high)
+        # The core rounds the terms in another way, and they may cancel.
+        sizes = sum((group.count + FEATURE_ROUNDINGS) * group.size for group in groups)
+        return value, error + EPSILON * sizes
 
     def _distances(self, x: Sequence[Any]) -> Any:
         """Return distances whose norms are too long by at most the radius."""

@@ -154,3 +154,15 @@ def test_a_model_holds_little_more_than_its_data(random):
     model = NSM(*sines(random, 50_000, 4)[:2], 3, check=False)
     data = model.X.nbytes + model.y.nbytes
     assert 2 * data < sys.getsizeof(model) <= 2.5 * data
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_selected_rows_make_the_model_of_those_rows(seed):
+    model, Q = dressed_case(seed)
+    arguments = parts_of(model).arguments()
+    for rows in ([5, -1, 5, 0], slice(None, 9, -2), model.X[:, 0] > 0, np.uint8([3])):
+        fresh = NSM(**arguments | {"X": model.X[rows], "y": model.y[rows], "check": False})
+        assert_same_bits(model.select(rows).evaluate(Q), fresh.evaluate(Q))
+    for rows in ([], slice(0), [70], [-71], [True], np.zeros(70, bool), [0.5], [[0]], None):
+        with pytest.raises((ValueError, TypeError), match="rows"):
+            model.select(rows)

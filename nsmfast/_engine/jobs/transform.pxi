@@ -48,6 +48,13 @@ cdef class Transform:
             at += 1
         return 0
 
+    cdef int prepare_ranges(self) except -1:
+        cdef Terms group
+        for groups in self.terms or ():
+            for group in groups:
+                group.prepare_ranges()
+        return 0
+
     def __dealloc__(self):
         free(self.groups)
 

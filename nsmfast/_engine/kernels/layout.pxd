@@ -162,6 +162,10 @@ cdef struct BumpTable:
     Py_ssize_t count, rank
     double bend  # the factor of the squared distance
 
+cdef struct BumpRange:
+    double low, high
+    double bends  # the largest curvature, in units of one bump's at its top
+
 cdef struct Kernels:
     void (*scan)(
         const Metric*, const Segment*, Search*, Py_ssize_t, Py_ssize_t, Py_ssize_t, char*
@@ -170,6 +174,7 @@ cdef struct Kernels:
     uint32_t (*run_packet)(const Metric*, const Segment*, Py_ssize_t, Packet*) noexcept nogil
     double (*sum_bumps)(const BumpTable*, const double*, double*) noexcept nogil
     void (*slope_bumps)(const BumpTable*, const double*, double*) noexcept nogil
+    BumpRange (*bound_bumps)(const BumpTable*, const double*, double) noexcept nogil
     double slowness  # of the scan, relative to AVX-512's
 
 

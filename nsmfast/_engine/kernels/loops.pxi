@@ -24,5 +24,7 @@ include "packet_tree.pxi"
 include "packet.pxi"
 include "bumps.pxi"
 
-cdef Kernels table = Kernels(scan, descend, run_packet, sum_bumps, slope_bumps, 0.4 + 0.6 * PARTS)
+cdef Kernels table = Kernels(
+    scan, descend, run_packet, sum_bumps, slope_bumps, bound_bumps, 0.4 + 0.6 * PARTS
+)
 kernels = PyCapsule_New(&table, "nsmfast.kernels", NULL)
