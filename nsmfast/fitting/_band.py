@@ -21,12 +21,12 @@ from nsmfast.fitting._options import FitOptions, of_output
 from nsmfast.fitting._report import WANTED_COVERAGE
 
 LEAST_MARGIN = 1.1  # at 1, the bounds on f meet between the steepest pair
-FEW_ROWS = 3  # the margin is at least 1 + this / √rows, as few rows have not shown their worst
-FEW_SETTINGS = 60  # and 1 + this / settings, if rows repeat them: the best fit to a few is lucky
+# The margin is at least 1 + this / their number. The best fit to a few settings is partly luck.
+FEW_ROWS, FEW_SETTINGS = 25, 75
 LOG_MARGIN = 5.0  # a few stretches cannot vouch for the next: one may be unlike all the others
 MARGINS = LEAST_MARGIN * 2.0 ** np.arange(0, 3, 0.2)
 # In mean held-out errors for each radius of the samples. The least still widens the band visibly.
-SLOPES = 2.0 ** np.arange(0, 9, 0.75)
+SLOPES = 2.0 ** np.arange(-0.75, 9, 0.75)
 PAST_THE_BEST = 1.1  # the climb ends at a band this much wider than the narrowest
 HARMLESS = 0.05  # how far clipping into the bounds may move the prediction, relative to its error
 PADDINGS = 17  # that are tried, from what the coverage needs to what stops all clipping
@@ -204,10 +204,11 @@ def least_margin(plan: Plan, kept: Mask) -> float:
     """Return the margin that a band gets even if no held-out row asks for it."""
     if plan.pattern is Pattern.LOG:
         return LOG_MARGIN
-    margin = max(LEAST_MARGIN, 1 + FEW_ROWS / math.sqrt(kept.sum()))
     if plan.familiar_portions is None:
-        return margin
-    return max(margin, min(1 + FEW_SETTINGS / len(np.unique(plan.folds[kept])), LOG_MARGIN))
+        allowance = FEW_ROWS / int(kept.sum())
+    else:
+        allowance = FEW_SETTINGS / len(np.unique(plan.folds[kept]))
+    return min(max(LEAST_MARGIN, 1 + allowance), LOG_MARGIN)
 
 
 def _allowed_misses(rows: int) -> int:
