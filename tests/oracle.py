@@ -68,6 +68,20 @@ def cancelling_bumps(random, d, smooth, count=150):
     return dataclasses.replace(group, coefficients=coefficients)
 
 
+def cancelling_trend(random, kind, size):
+    """Of two inputs. Each term has a near twin, and their coefficients are about ±size."""
+    group = random_terms(random, kind, 2, 20)
+    twice = {
+        name: np.concatenate([value] * 2)
+        for name, value in group.state().items()
+        if np.shape(value)[:1] == (20,)
+    }
+    twice["coefficients"] = np.r_[size * group.coefficients, (1 - size) * group.coefficients]
+    for name in twice.keys() & {"points", "offsets"}:
+        twice[name] += random.normal(size=twice[name].shape) / size
+    return nsmfast.Trend(nsmfast.Affine([0.1, -0.2]), [[dataclasses.replace(group, **twice)]])
+
+
 def random_trend(random, d, k):
     """Each output has up to three groups, of any kinds."""
     kinds = [

@@ -6,16 +6,17 @@ import numpy as np
 
 from nsmfast._base.arrays import Floats
 from nsmfast._base.names import Names
-from nsmfast._model import Parts
+from nsmfast._model import Parts, Terms
 
 
 @dataclass(frozen=True)
 class Baselines:
-    """``clip(gains @ (x - origin) + at_origin, *limits.T)``, with a row for each output."""
+    """``clip(gains @ (x - origin) + at_origin + groups(x), *limits.T)``, for each output."""
 
     gains: Floats  # (k, d)
     at_origin: Floats  # (k,)
     limits: Floats  # (k, 2)
+    groups: list[tuple[Terms, ...]]  # of a trend's terms
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,11 @@ class Description:
         count = self.outputs // len(self.matrices)
         return [slice(first, first + count) for first in range(0, self.outputs, count)]
 
+    @property
+    def furthest(self) -> Floats:
+        """The samples' largest |x − origin|, and then a 1, (d + 1,)."""
+        return np.append(np.abs(self.X - self.origin).max(axis=0), 1)
+
     def metric_of(self, output: int) -> int:
         """Return the metric that serves an output."""
         return output if len(self.matrices) > 1 else 0
@@ -118,4 +124,5 @@ def _baselines(parts: Parts) -> Baselines | None:
         gains=np.array([baseline.gains for baseline in baselines]),
         at_origin=np.array([baseline.at_origin for baseline in baselines]),
         limits=np.array([(baseline.low, baseline.high) for baseline in baselines]),
+        groups=[baseline.groups for baseline in baselines],
     )

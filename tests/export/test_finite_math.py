@@ -7,9 +7,10 @@ import re
 import numpy as np
 import pytest
 from compiled import FINITE_MATH, Compiled, run
-from oracle import awkward_case, dressed_case, sines
+from oracle import awkward_case, cancelling_trend, dressed_case, sines
 
 from nsmfast import NSM, Affine
+from nsmfast._model import Bumps, Hinges, Monomials
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="builds libraries in the Unix way")
 
@@ -77,6 +78,14 @@ def test_extreme_settings(case, dtype, compiler, watcher, tmp_path, random):
         assert (lower[: len(Q)] <= floor).all() and (ceiling <= upper[: len(Q)]).all()
     else:
         np.testing.assert_allclose([lower[: len(Q)], upper[: len(Q)]], [floor, ceiling], 1e-9, 1e-9)
+
+
+@pytest.mark.parametrize("compiler", FINITE_MATH)
+@pytest.mark.parametrize("kind", [Monomials, Bumps, Hinges])
+def test_trends_in_pairs(kind, compiler, watcher, tmp_path, random):
+    trend, X = cancelling_trend(random, kind, 300), random.uniform(-2, 2, (30, 2))
+    model = NSM(X, trend(X), 1, baseline=trend)
+    check(model, np.vstack([X, 0 * X[:1]]), watcher, tmp_path, "float32", compiler, "scan")
 
 
 @pytest.mark.parametrize("make", ["awkward", "dressed"])

@@ -8,6 +8,10 @@ from numpy.typing import ArrayLike
 
 from nsmfast._base.arrays import Floats
 
+# Of float32.
+U = 1.01 * 2.0**-24  # with room for terms of second order, and for float64's own rounding
+UNDERFLOW = 2.0**-126  # all that a number can lose to it, even when flushed to zero
+
 
 @dataclass(frozen=True)
 class Real:

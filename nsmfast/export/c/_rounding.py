@@ -7,7 +7,7 @@ its terms. Let c = x − origin.
   and summing n products adds (n + 2)·u·|c|. Rounding a sample adds u of its size. So a weighted gap
   is off by an affine function of |c|, the *position error*; its ℓ1 norm bounds any other norm.
 - The baseline is such a sum too. With the label, the noise and three additions, it makes the
-  *value error*.
+  *value error*. _trend.py adds that of a trend's terms.
 - What is relative to the distance itself, the runtime covers with its blur.
 
 The runtime lengthens a winner's distance by the position error, and moves the bound out by the
@@ -22,10 +22,9 @@ from nsmfast._base.arrays import Floats
 from nsmfast._model import smallest_noise
 from nsmfast.export._description import Description
 from nsmfast.export.c._frame import Frame
-from nsmfast.export.c._reals import Real
+from nsmfast.export.c._reals import UNDERFLOW, Real, U
+from nsmfast.export.c._trend import TrendLayout
 
-U = 1.01 * 2.0**-24  # with room for terms of second order, and for float64's own rounding
-UNDERFLOW = 2.0**-126  # all that a number can lose to it, even when flushed to zero
 LARGEST_IN_FLOAT32 = 1e30  # leaves room for sums and products
 RESOLUTION = 0.01  # the share of the data's range that rounding may hide
 RESCALE = "centre and scale the columns before building the model"
@@ -50,32 +49,35 @@ def blur(model: Description, real: Real) -> float:
     return roundings * float(np.finfo(real.dtype).eps)
 
 
-def float32_allowance(model: Description, frame: Frame, real: Real) -> Allowance:
+def float32_allowance(
+    model: Description, frame: Frame, trend: TrendLayout, real: Real
+) -> Allowance:
     """Derive the allowance, or refuse a model that float32 cannot resolve."""
     noise = model.rules.bound_noise
-    _require_in_range(model.X, model.origin, frame.matrices, model.magnitudes, noise)
+    _require_in_range(model.X, model.origin, frame.matrices, model.magnitudes, noise, *trend.sizes)
     if blur(model, real) > model.exponent:  # undoing the power would magnify it beyond all use
         raise _refusal(f"exponent={model.exponent:g} is too small", "use a larger one")
     position = _sum_error(frame.matrices, model.origin).sum(axis=1)
     position[:, -1] += U * np.abs(frame.points).max(axis=1).sum(axis=1)
     position[:, -1] += frame.points.shape[2] * UNDERFLOW**0.5  # of the squares
-    value = _baseline_error(model)
+    value = _baseline_error(model, additions=4 if trend.groups else 3) + trend.value_errors()
     # The label and the noise are rounded, and so is each sum that they then pass through.
     value[:, -1] += U * (5 * model.magnitudes + 6 * noise) + 16 * UNDERFLOW
-    allowance = Allowance(position, value)
+    _require_in_range(value)
+    allowance, running = Allowance(position, value), trend.running_errors()
     for output in range(model.outputs):
-        _require_resolved(model, frame, allowance, output)
+        _require_resolved(model, frame, allowance, running[output], output)
     return allowance
 
 
-def _baseline_error(model: Description) -> Floats:
-    """Return the baseline's part of the value error, with the three additions that follow it."""
+def _baseline_error(model: Description, additions: int) -> Floats:
+    """Return the affine part's share of the value error, with the additions that follow it."""
     baseline = model.baseline
     if baseline is None:
         return np.zeros((model.outputs, model.inputs + 1))
     _require_in_range(baseline.gains, baseline.at_origin)
-    error = _sum_error(baseline.gains, model.origin, more_roundings=3)
-    error[:, -1] += 4 * U * np.abs(baseline.at_origin)
+    error = _sum_error(baseline.gains, model.origin, more_roundings=additions)
+    error[:, -1] += (1 + additions) * U * np.abs(baseline.at_origin)
     return error
 
 
@@ -93,11 +95,14 @@ def _require_in_range(*arrays: Floats) -> None:
         raise _refusal(f"they, or the factors that scale them, pass {LARGEST_IN_FLOAT32:g}")
 
 
-def _require_resolved(model: Description, frame: Frame, allowance: Allowance, output: int) -> None:
+def _require_resolved(
+    model: Description, frame: Frame, allowance: Allowance, running: float, output: int
+) -> None:
     """Refuse an output whose prediction, among the samples, rounding would visibly change."""
     metric, residuals = model.metric_of(output), model.residuals[:, output]
-    furthest = np.append(np.abs(model.X - model.origin).max(axis=0), 1)
-    moved, shifted = allowance.position[metric] @ furthest, allowance.value[output] @ furthest
+    furthest = model.furthest
+    moved = allowance.position[metric] @ furthest
+    shifted = allowance.value[output] @ furthest + running
     extent, spread = np.ptp(frame.points[metric], axis=0).sum(), np.ptp(model.labels[:, output])
     unseen = RESOLUTION * spread
     if 0 < extent < moved / RESOLUTION:

@@ -11,6 +11,7 @@ from nsmfast.export.c._frame import Frame
 from nsmfast.export.c._reals import Real
 from nsmfast.export.c._rounding import blur, float32_allowance
 from nsmfast.export.c._tree import build_tree
+from nsmfast.export.c._trend import TrendLayout, lay_out_trend
 
 MAXIMUM_NORM_FROM = 1e30  # a norm with a larger p is the maximum, to the last digit
 
@@ -23,6 +24,7 @@ class Layout:
     constants: dict[str, bool | int | float | str]
     largest_input: float
     channels: int  # how many pairs of winners one search keeps
+    trend: TrendLayout
 
 
 def lay_out(model: Description, real: Real, depth: int) -> Layout:
@@ -36,8 +38,9 @@ def lay_out(model: Description, real: Real, depth: int) -> Layout:
         build_tree(points, model.residuals[:, outputs], depth)
         for points, outputs in zip(frame.points, model.served, strict=True)
     ]
-    errors = _errors(model, frame, real)  # first, as it refuses what the others cannot hold
-    largest_input = _largest_input(model, frame, real)
+    trend = lay_out_trend(model, real)
+    errors = _errors(model, frame, trend, real)  # first: it refuses what the others cannot hold
+    largest_input = _largest_input(model, frame, trend, real)
     tables = {
         "rules": _rules(model, real),
         "cones": _cones(model, slopes, real),
@@ -46,6 +49,7 @@ def lay_out(model: Description, real: Real, depth: int) -> Layout:
         "samples": np.vstack([tree.samples for tree in trees]),
         "nodes": np.vstack([tree.nodes for tree in trees]),
         **_baseline(model, real),
+        **trend.tables(),
         **_domain(model, real),
         **errors,
     }
@@ -70,9 +74,10 @@ def lay_out(model: Description, real: Real, depth: int) -> Layout:
         # An input and the origin may lie on opposite sides; doubled again for room.
         "FURTHEST": float(real.down((4 * real.furthest) ** model.exponent)),
         "BEYOND": real.beyond,
+        **trend.constants,
     }
     rounded = {name: real.nearest(table) for name, table in tables.items()}
-    return Layout(rounded, constants, largest_input, channels=columns * len(slopes))
+    return Layout(rounded, constants, largest_input, columns * len(slopes), trend)
 
 
 def _norm(p: float, width: int) -> str:
@@ -147,20 +152,21 @@ def _domain(model: Description, real: Real) -> dict[str, Floats]:
     return {"domain": np.column_stack([low, high])}
 
 
-def _errors(model: Description, frame: Frame, real: Real) -> dict[str, Floats]:
+def _errors(model: Description, frame: Frame, trend: TrendLayout, real: Real) -> dict[str, Floats]:
     if not real.widened:
         return {}
-    allowance = float32_allowance(model, frame, real)
+    allowance = float32_allowance(model, frame, trend, real)
     return {
         "position_errors": real.up(allowance.position),
         "value_errors": real.up(allowance.value),
     }
 
 
-def _largest_input(model: Description, frame: Frame, real: Real) -> float:
+def _largest_input(model: Description, frame: Frame, trend: TrendLayout, real: Real) -> float:
     """Return a size up to which no input can make anything overflow."""
     growth = float(np.abs(frame.matrices).sum(axis=(1, 2)).max())
     largest = 1 / max(growth / real.furthest, max(_baseline_growth(model), 1) / real.largest)
+    largest = min(largest, trend.largest_input())
     if max(np.abs(model.X).max(), np.abs(model.origin).max()) > largest:
         raise ValueError(f"the columns' scales differ too much for {real.name}; rescale them")
     return largest

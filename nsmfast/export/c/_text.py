@@ -17,6 +17,7 @@ STRUCTURES = {  # the tables whose rows are structures; the others are flat
     "rules": "nsm_rule",
     "cones": "nsm_cone",
     "offsets": "nsm_offset",
+    "groups": "nsm_group",
     "domain": "nsm_interval",
 }
 
@@ -32,7 +33,9 @@ def header_text(model: Description, layout: Layout, real: Real, name: str) -> st
         f"#define NSM_OUTPUTS {model.outputs}",
         f"#define NSM_LARGEST_INPUT {layout.largest_input:.1e}{real.suffix}",
     ]
-    return "\n".join([BANNER, *comments, _filled("nsm.h", declarations, name)])
+    return "\n".join(
+        [BANNER, *comments, _filled("nsm.h", {"GENERATED": "\n".join(declarations)}, name)]
+    )
 
 
 def source_text(layout: Layout, real: Real, name: str) -> str:
@@ -42,7 +45,11 @@ def source_text(layout: Layout, real: Real, name: str) -> str:
         lines.append(f"#define NSM_{macro} {_constant(value, real)}")
     for title, table in layout.tables.items():
         lines += ["", *_array(title, table, real)]
-    return "\n".join([BANNER, _filled("nsm.c", lines, name)])
+    parts = {
+        "GENERATED": "\n".join(lines),
+        "TREND": _runtime("trend.c") if layout.trend.groups else "",
+    }
+    return "\n".join([BANNER, _filled("nsm.c", parts, name)])
 
 
 def _constant(value: bool | int | float | str, real: Real) -> str:
@@ -70,9 +77,14 @@ def _listed(names: Names) -> str:
     return json.dumps(list(map(str, names))).replace("*", r"\x2a").replace("?", r"\x3f")
 
 
-def _filled(file: str, generated: list[str], name: str) -> str:
-    """Return a file of the runtime, with the generated lines in it and under the model's name."""
-    text = (resources.files("nsmfast.export.c") / "runtime" / file).read_text("ascii")
-    text = text.replace("/* GENERATED */", "\n".join(generated))
+def _runtime(file: str) -> str:
+    return (resources.files("nsmfast.export.c") / "runtime" / file).read_text("ascii")
+
+
+def _filled(file: str, parts: dict[str, str], name: str) -> str:
+    """Return a file of the runtime, with each part at its mark and under the model's name."""
+    text = _runtime(file)
+    for mark, part in parts.items():
+        text = text.replace(f"/* {mark} */", part)
     prefixes = {"nsm": name, "NSM": name.upper()}
     return re.sub(r"\b(nsm|NSM)(?=[_.])", lambda found: prefixes[found[0]], text)

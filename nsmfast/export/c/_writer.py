@@ -115,12 +115,14 @@ def to_c(
 
     # On the stack: the input and its sizes, the point, and two winners of two numbers a channel.
     words = FRAME_WORDS + 2 * description.inputs + width + 4 * layout.channels
+    words += layout.trend.stack_words
+    table_bytes = real.bytes * sum(table.size for table in layout.tables.values())
     boxes = 2 ** (depth + 1) - 2  # every node but the root
     return CExport(
         header,
         source,
         method,
-        flash_bytes=CODE_BYTES + real.bytes * sum(table.size for table in layout.tables.values()),
+        flash_bytes=CODE_BYTES + layout.trend.code_bytes + table_bytes,
         stack_bytes=real.bytes * words + (real.bytes + LONG_BYTES) * (depth + 1),
         most_distances=metrics * (size + boxes),
     )

@@ -47,6 +47,12 @@ typedef struct {
     nsm_real low, high;
 } nsm_interval;
 
+/* A group of a trend's terms. Each field of the first line is a whole number. */
+typedef struct {
+    nsm_real output, kind, rank, count, first;
+    nsm_real blur, growth; /* a term's relative error, and what a bump's gains with distance */
+} nsm_group;
+
 /* The best sample so far. A floor's label is negated, so that both bounds look for a minimum. */
 typedef struct {
     nsm_real label, distance;
@@ -273,18 +279,25 @@ static nsm_real nsm_dot(const nsm_real *factors, const nsm_real *values)
 }
 #endif
 
+/* TREND */
 /* The input, less the origin, and where rounding is allowed for, the size of each entry. */
 typedef struct {
     nsm_real centred[NSM_INPUTS];
     nsm_real sizes[NSM_WIDENED ? NSM_INPUTS : 1];
+    const nsm_real *x;
     int in_domain;
 } nsm_input;
 
-static nsm_real nsm_baseline(const nsm_input *input, int output)
+/* The error is that part of its rounding which no table foresees. */
+static nsm_real nsm_baseline(const nsm_input *input, int output, nsm_real *error)
 {
+    *error = 0;
 #if NSM_BASELINE
     const nsm_offset *offset = nsm_offsets + output;
-    const nsm_real value = nsm_dot(nsm_gains + output * NSM_INPUTS, input->centred);
+    nsm_real value = nsm_dot(nsm_gains + output * NSM_INPUTS, input->centred);
+#if NSM_GROUPS
+    value += nsm_trend(input->x, output, error);
+#endif
     return nsm_clip(value + offset->at_origin, offset->low, offset->high);
 #else
     (void)input;
@@ -296,7 +309,7 @@ static nsm_real nsm_baseline(const nsm_input *input, int output)
 /* How far a bound lies from its sample's label. Where widened, this is at least the exact value,
  * so the bound holds whichever sample the search found. */
 static nsm_real nsm_spread(const nsm_input *input, int output, const nsm_cone *cone,
-                           nsm_real distance)
+                           nsm_real distance, nsm_real error)
 {
 #if NSM_WIDENED
     const nsm_real *moved = nsm_position_errors + output / NSM_COLUMNS * (NSM_INPUTS + 1);
@@ -304,9 +317,10 @@ static nsm_real nsm_spread(const nsm_input *input, int output, const nsm_cone *c
     const nsm_real length = NSM_LOWERED(distance * (1 + NSM_BLUR)) * (1 + NSM_BLUR);
     distance = NSM_RAISED(length + nsm_dot(moved, input->sizes) + moved[NSM_INPUTS]);
     return nsm_rise(cone, distance) * (1 + NSM_BLUR) + nsm_rules[output].noise +
-           (nsm_dot(shifted, input->sizes) + shifted[NSM_INPUTS]);
+           (nsm_dot(shifted, input->sizes) + shifted[NSM_INPUTS] + error);
 #else
     (void)input;
+    (void)error;
     return nsm_rise(cone, distance) + nsm_rules[output].noise;
 #endif
 }
@@ -337,9 +351,10 @@ static void nsm_finish(const nsm_search *search, const nsm_input *input, int out
     const int column = output % NSM_COLUMNS, channel = column + NSM_CHANNELS - NSM_COLUMNS;
     const nsm_winner *pair = search->winners[channel];
     const nsm_cone *cone = search->cones + channel;
-    const nsm_real up = nsm_spread(input, output, cone, pair[0].distance);
-    const nsm_real down = nsm_spread(input, output, cone, pair[1].distance);
-    const nsm_real baseline = nsm_baseline(input, output);
+    nsm_real error;
+    const nsm_real baseline = nsm_baseline(input, output, &error);
+    const nsm_real up = nsm_spread(input, output, cone, pair[0].distance, error);
+    const nsm_real down = nsm_spread(input, output, cone, pair[1].distance, error);
     nsm_real upper = pair[0].label + up, lower = -pair[1].label - down;
     nsm_real middle = nsm_midpoint(search->winners[column], search->cones + column), outside;
     if (rule->shrink < 1)
@@ -362,6 +377,7 @@ int nsm_evaluate(const nsm_real *x, nsm_real *prediction, nsm_real *lower, nsm_r
 {
     nsm_input input;
     nsm_search search;
+    input.x = x;
     input.in_domain = 1;
     for (int j = 0; j < NSM_INPUTS; ++j) {
         if (!nsm_is_valid(x + j))
