@@ -7,10 +7,11 @@ import os
 
 import numpy as np
 import pandas as pd
-from oracle import pick
+from oracle import pick, random_terms
 from test_saving import VERSION_1, npy, rewritten
 
-from nsmfast import NARX, NSM, Affine, load
+from nsmfast import NARX, NSM, Affine, Trend, load
+from nsmfast._model import Bumps, Hinges, Monomials
 
 CASES = 1500 * int(os.environ.get("NSMFAST_FUZZ", "1"))
 NUMBERS = [0, -0.0, 1, -1, 2, 3, 0.5, 1e-320, 1e-200, 1e18, 1e200, 1e250, 1.7e308, 10**30, 10**400]
@@ -116,3 +117,29 @@ def test_well_formed_files_with_wrong_contents(random, tmp_path):
             place[pick(random, list(place))] = plain_junk(random)
         opened += opens(rewritten(tmp_path / "file", members=arrays, **changed))
     assert 0 < opened < CASES / 2
+
+
+def test_files_with_wrong_trends(random, tmp_path):
+    groups = [random_terms(random, kind, 2, 3) for kind in (Monomials, Bumps, Hinges)]
+    X, path = random.normal(size=(5, 2)), tmp_path / "file.npz"
+    NSM(X, X[:, 0], 99, baseline=Trend(Affine([1, 2]), [groups])).save(path)
+    with np.load(path) as arrays:
+        header, members = json.loads(arrays["header"].tobytes()), dict(arrays)
+    names = [name for name in members if name.startswith("terms_")]
+    forms = [np.ravel, np.transpose, np.copy, np.copy, lambda a: np.atleast_1d(a)[:-1]]
+    forms += [lambda a: a[None], lambda a: np.tile(a, 2), lambda a: a + 2]
+    opened = 0
+    for _ in range(CASES // 2):
+        changed, arrays = copy.deepcopy(header), dict(members)
+        if random.random() < 0.8:
+            for name in random.choice(names, random.integers(1, 3), replace=False):
+                factor = pick(random, [*NUMBERS[:12], 1, 1, np.nan])
+                arrays[name] = pick(random, forms)(members[name]) * factor
+        else:
+            places = [(changed, "terms"), (changed, "baseline"), (changed["terms"], 0)]
+            place, key = pick(random, [*places, (changed["terms"][0], random.integers(3))])
+            place[key] = pick(random, [plain_junk(random), "bump", ["hinge"], [[], []]])
+        arrays["header"] = np.frombuffer(json.dumps(changed).encode(), np.uint8)
+        np.savez(path, **arrays)
+        opened += opens(path)
+    assert 0 < opened < CASES / 4

@@ -71,6 +71,8 @@ def _derived(case: Case) -> Iterator[Row]:
     rebuild = partial(nsmfast.NSM, case.X, case.y, 3.0, check=False)
     yield Row("`replace`, looser", lambda: model.replace(lipschitz=3.0), rebuild, "`NSM`", False)
     yield Row("`replace`, tighter", lambda: model.replace(lipschitz=1.8), check, agree=False)
+    half = partial(nsmfast.NSM, case.X[::2], case.y[::2], 3.0, check=False)
+    yield Row("`select`, half", lambda: model.select(slice(0, None, 2)), half, "`NSM`", False)
     yield Row("`smoothed`", model.smoothed, rebuild, "`NSM`", False)
 
 

@@ -5,15 +5,18 @@ from functools import partial
 
 import numpy as np
 from pykdtree.kdtree import KDTree
+from scipy.spatial.distance import cdist
 from sklearn.neighbors import KNeighborsRegressor
 
 import nsmfast
 from benchmarks.calls import by_hand
 from benchmarks.calls.rows import FORMS, Case, Row, Size
+from nsmfast._model import Bumps
 from nsmfast.sklearn import NSMRegressor
 
 SIZES = Size(45, 2, 60), Size(7000, 3, 1500)
 K = 4
+BUMPS = 1000
 
 
 def rows(case: Case) -> Iterator[Row]:
@@ -26,6 +29,7 @@ def rows(case: Case) -> Iterator[Row]:
             yield Row(f"`predict`, {amount}, {form}", ours, theirs)
     for amount, Q in (("a point", point), ("a batch", case.Q)):
         yield from _other_queries(case, amount, Q)
+    yield from _baselines(case)
     yield from _intervals(case)
     yield from _forms_of_a_point(case)
     yield from _estimator(case)
@@ -60,6 +64,27 @@ def _other_queries(case: Case, amount: str, Q: np.ndarray) -> Iterator[Row]:
         Row("smoothed `predict`", lambda: smooth(Q), lambda: model(Q), "the plain model", False),
     ):
         yield row._replace(name=f"{row.name}, {amount}")
+
+
+def _baselines(case: Case) -> Iterator[Row]:
+    points, inputs = case.X[:BUMPS], case.X.shape[1]
+    affine, heights = nsmfast.Affine(np.ones(inputs), 1), case.y[:BUMPS] / BUMPS
+    bumps = Bumps(np.zeros(inputs), np.eye(inputs), points, False, heights)
+    trend = nsmfast.Trend(affine, [[bumps]])
+    model = nsmfast.NSM(case.X, case.y, case.lipschitz, baseline=trend, check=False)
+
+    def plane(Q: np.ndarray) -> np.ndarray:
+        return Q @ affine.gain + affine.offset
+
+    def surface(Q: np.ndarray) -> np.ndarray:
+        rho = cdist(np.atleast_2d(Q), points)
+        return plane(Q) + (np.maximum(0, 1 - rho / 32) ** 32 * (1 + rho)) @ heights
+
+    for amount, Q in (("a point", case.Q[0]), ("a batch", case.Q)):
+        yield Row(f"an `Affine`, {amount}", partial(affine, Q), partial(plane, Q))
+        yield Row(f"a `Trend`, {amount}", partial(trend, Q), partial(surface, Q))
+        calls = partial(model.predict, Q), partial(case.model.predict, Q)
+        yield Row(f"`predict` with a trend, {amount}", *calls, "without one", agree=False)
 
 
 def _intervals(case: Case) -> Iterator[Row]:

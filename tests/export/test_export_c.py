@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from compiled import FINITE_MATH, STRICT, Compiled, run
-from oracle import awkward_case, dressed_case, formulas, sines
+from oracle import EPS, awkward_case, dressed_case, formulas, sines
 
 from nsmfast import NARX, NSM, fit
 from nsmfast.export import to_c
@@ -87,12 +87,18 @@ def test_a_zero_constant_and_a_huge_p(tmp_path):
 
 
 @pytest.mark.parametrize("flags", [[], ["-ffp-contract=fast", "-march=native"]])
-def test_a_fitted_model_with_offsets(flags, tmp_path, random):
+@pytest.mark.parametrize("baseline", ["affine", "auto"])
+def test_a_fitted_model_with_offsets(baseline, flags, tmp_path, random):
     X = random.normal(size=(400, 3)) * [1e-3, 1, 50] + [0, 300, 1e3]
-    model = fit(X, np.c_[np.sin(1e3 * X[:, 0]) + X[:, 1], np.abs(X[:, 2] - 1e3)])
+    model = fit(X, np.c_[np.sin(1e3 * X[:, 0]) + X[:, 1], np.abs(X[:, 2] - 1e3)], baseline=baseline)
     Q = np.vstack([X, X + 0.1 * X.std(axis=0) * random.normal(size=X.shape)])
+    # A trend's terms may cancel, and are rounded by their own size.
+    sizes = [group.size for groups in getattr(model.baseline, "terms", ()) for group in groups]
     np.testing.assert_allclose(
-        Compiled(model, tmp_path, flags=flags)(Q), answers(model, Q), 1e-11, 1e-11
+        Compiled(model, tmp_path, flags=flags)(Q),
+        answers(model, Q),
+        1e-11,
+        1e-11 + 10 * EPS * sum(sizes),
     )
     assert_encloses(Compiled(model, tmp_path, "float32", flags=flags), model, Q)
 

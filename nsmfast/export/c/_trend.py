@@ -31,7 +31,7 @@ LONGEST_TABLE = 2**24  # a float counts exactly up to here
 PLAIN_SHARE, LABEL_SHARES = 0.02, (0.005, 0.25)
 TRIAL_ROWS = 256
 # Allowances, as those of _writer.py: for the code of each kind, for that of pairs, and for frames.
-CODE_BYTES, PAIR_CODE_BYTES, FRAME_WORDS = 1536, 2048, 96
+CODE_BYTES, PAIR_CODE_BYTES, FRAME_WORDS = 1536, 2048, 144
 
 
 class _Group(NamedTuple):

@@ -40,7 +40,9 @@ static nsm_wide nsm_plus(nsm_wide a, nsm_wide b)
     return nsm_exact_sum(sum.high, sum.low + (a.low + b.low));
 }
 
+#if NSM_BUMPS || NSM_HINGES
 static nsm_wide nsm_negated(nsm_wide a) { return nsm_pair(-a.high, -a.low); }
+#endif
 
 /* Every product is an fmaf, so that a compiler has none left to fuse into a sum. */
 static nsm_wide nsm_times(nsm_wide a, nsm_wide b)
