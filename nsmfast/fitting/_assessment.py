@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nsmfast._base.arrays import Floats, Mask
+from nsmfast._base.arrays import LARGEST, Floats, Mask
 from nsmfast._model import NSM, Calibration, parts_of
 from nsmfast.fitting._band import BandSearch, Constants, least_margin
 from nsmfast.fitting._calibrating import calibrate
-from nsmfast.fitting._data import Data
+from nsmfast.fitting._data import Data, Judge, without_own_portion
 from nsmfast.fitting._folds import Plan
 from nsmfast.fitting._held_out import (
     Builder,
@@ -32,6 +32,7 @@ class Assessment:
     without_suspects: Figures | None = None
     familiar_error: PerOutput | None = None
     calibration: Calibration | None = None
+    free_run_error: PerOutput | None = None
 
 
 def assess(
@@ -42,6 +43,7 @@ def assess(
     options: FitOptions,
     build: Builder,
     build_familiar: Builder,
+    judge: Judge | None,
 ) -> Assessment:
     """Give a model of the kept rows its band, going by the models that the builders make."""
     shape = data.y.shape[1:]
@@ -75,13 +77,19 @@ def assess(
             plateau_share=per_output(on_plateau[rows].mean(axis=0), shape),
         )
 
-    kept_portions = [each[kept] for each in portions]
+    kept_portions, free_run_error = [each[kept] for each in portions], None
+    if judge is not None:
+        # Their bands are not chosen yet, and must not clip the runs.
+        models = [each.replace(noise=LARGEST) for rows, each in splits[0] if kept[rows].any()]
+        stand_ins = without_own_portion(models, kept_portions[0])
+        free_run_error = per_output(judge.error(data[kept], stand_ins), shape)
     return Assessment(
         _with_constants(model, constants, options),
         figures(np.ones_like(kept)),
         None if kept.all() else figures(kept),
         per_output(root_mean_square(errors[1]), shape) if len(splits) > 1 else None,
         calibrate(model, kept_portions, errors[:, kept], linear[kept], plan.pattern),
+        free_run_error,
     )
 
 

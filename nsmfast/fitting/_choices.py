@@ -10,12 +10,11 @@ import numpy as np
 from nsmfast._base.arrays import Mask
 from nsmfast._model import NSM
 from nsmfast.fitting._data import Data, Judge, Pattern, StandIn
+from nsmfast.fitting._judging import Candidate, picked
 from nsmfast.fitting._options import FitOptions
-from nsmfast.fitting._recipe import Choice, Recipe
+from nsmfast.fitting._recipe import Recipe
 from nsmfast.fitting._scaling import Scaling
 from nsmfast.fitting._tuning import Design, Problem, Tuner
-
-Candidates = list[tuple[float, Choice]]  # with their costs; the baseline alone comes first
 
 # The best of several noisy verdicts flatters itself, so the baseline alone gets a head start.
 BENEFIT_OF_THE_DOUBT = 0.2
@@ -39,10 +38,15 @@ class Chooser:
         data = data[np.lexsort((data.measurements, data.folds))]
         outputs = range(data.labels.shape[1])
         candidates = [self._candidates(data, output, rough) for output in outputs]
-        if self.judge is not None and not rough:
-            return self._judged(data, candidates, self.judge)
-        cheapest = (min(each, key=lambda candidate: candidate[0])[1] for each in candidates)
-        return Recipe(self.options, tuple(cheapest))
+        judge = self.judge
+
+        def judged(recipe: Recipe) -> float:
+            assert judge is not None
+            self.tick()
+            return judge.cost(data, partial(_holding_out, recipe.predictor(data)))
+
+        asked = judged if judge and not rough else None
+        return picked(self.options, candidates, asked, BENEFIT_OF_THE_DOUBT)
 
     def again(self, recipe: Recipe, train: Data) -> Recipe:
         """Return the same kind of recipe, with nothing in it that was tuned on other rows."""
@@ -57,21 +61,22 @@ class Chooser:
                 recipe = recipe.with_choice(output, replace(choice, curve=line.curve))
         return recipe
 
-    def _candidates(self, data: Data, output: int, rough: bool) -> Candidates:
+    def _candidates(self, data: Data, output: int, rough: bool) -> list[Candidate]:
+        """Return the baseline alone, and then the designs that beat it."""
         scaling = Scaling(self.options, data, output, self.pattern)
         tuner = Tuner(scaling.problem, self.tick)
         designs = tuner.designs(rough)
         cost, best = min(designs, key=lambda candidate: candidate[0])
         if scaling.familiar_problem is not None and not tuner.is_idle:
             faithful = self._faithful(best, designs[0][1], tuner, scaling.familiar_problem)
-            return [(cost, scaling.choice(faithful))]
+            return [Candidate(cost, scaling.choice(faithful))]
         if self.judge is not None:  # which is slow: the simplest, and those best one step ahead
             designs = designs[:2] + sorted(designs[2:], key=lambda each: each[0])[:MOST_JUDGED]
         if self.judge is not None and self.options.shrink is None and len(designs) > 1:
             # The error is a parabola in the shrink, so half of it keeps 3/4 of the gain.
             halved = math.log(0.75 * math.exp(cost) + 0.25 * math.exp(designs[0][0]))
             designs.append((halved, replace(best, shrink=best.shrink / 2)))
-        return [(cost, scaling.choice(design)) for cost, design in designs]
+        return [Candidate(cost, scaling.choice(design)) for cost, design in designs]
 
     def _faithful(self, best: Design, plain: Design, tuner: Tuner, familiar: Problem) -> Design:
         """Return the best design for new settings, among those that are right at repeated ones.
@@ -91,21 +96,6 @@ class Chooser:
             return best
         faithful = (tuner.measured(design) for design in measured if design.error <= allowed)
         return min(faithful, key=lambda design: design.error)
-
-    def _judged(self, data: Data, candidates: list[Candidates], judge: Judge) -> Recipe:
-        """Settle one output after another, with the judge's cost added to the tuner's."""
-        recipe = Recipe(self.options, tuple(each[0][1] for each in candidates))
-        for output, each in enumerate(candidates):
-            if len(each) == 1:
-                continue
-            costs = []
-            for cost, choice in each:
-                self.tick()
-                model = recipe.with_choice(output, choice).predictor(data)
-                costs.append(cost + judge.cost(data, partial(_holding_out, model)))
-            costs[0] -= BENEFIT_OF_THE_DOUBT
-            recipe = recipe.with_choice(output, each[int(np.argmin(costs))][1])
-        return recipe
 
 
 def _holding_out(model: NSM, rows: Mask) -> StandIn:

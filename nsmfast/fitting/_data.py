@@ -1,6 +1,6 @@
 """The rows that a fit works on."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any, NamedTuple, Protocol
@@ -69,6 +69,12 @@ class Judge(Protocol):
 
     def error(self, data: Data, stand_ins: Callable[[Mask], StandIn]) -> Floats:
         """Return the root mean square error of each output."""
+
+
+def without_own_portion(models: Sequence[NSM], portions: Rows) -> Callable[[Mask], StandIn]:
+    """Return the stand-ins for a judge, given a model without each portion, in their order."""
+    rank = np.unique(portions, return_inverse=True)[1]
+    return lambda rows: StandIn(models[rank[rows][0]], None)
 
 
 def nearest(points: Floats, queries: Floats, count: int) -> tuple[Floats, Rows]:

@@ -17,7 +17,7 @@ from nsmfast._base.tables import check_row_order, read_samples
 from nsmfast._model import NSM, Affine, FalsifiedError, Parts, model_of, parts_of, standardised
 from nsmfast.fitting._assessment import assess
 from nsmfast.fitting._choices import Chooser
-from nsmfast.fitting._data import Data, Judge, Pattern
+from nsmfast.fitting._data import Data, Judge
 from nsmfast.fitting._folds import PORTIONS, Plan, plan_folds
 from nsmfast.fitting._held_out import can_hold_out
 from nsmfast.fitting._options import FitOptions
@@ -155,14 +155,13 @@ def fit_rows(X: Floats, y: Floats, options: FitOptions, source: Source) -> NSM:
         splits = [
             each[kept] for each in (plan.portions, plan.familiar_portions) if each is not None
         ]
-        moves_on = source.judge is not None or plan.pattern is Pattern.LOG
-        recipe = with_trends(recipe, data[kept], splits, source.judge, moves_on, chooser.tick)
+        recipe = with_trends(recipe, data[kept], splits, plan.pattern, source.judge, chooser.tick)
         model = _checked(recipe.model(data[kept]), data.rows[kept])
 
         def rebuilt(train: Data) -> NSM:
             return (chooser.again(recipe, train) if retunes else recipe).model(train)
 
-        assessment = assess(model, data, plan, kept, options, rebuilt, recipe.model)
+        assessment = assess(model, data, plan, kept, options, rebuilt, recipe.model, source.judge)
 
     constant = standardised(model.X)[1] == 0
     model = assessment.model
@@ -182,6 +181,7 @@ def fit_rows(X: Floats, y: Floats, options: FitOptions, source: Source) -> NSM:
         steps_left_out=source.steps_left_out,
         lags=source.lags,
         without_suspects=assessment.without_suspects,
+        free_run_error=assessment.free_run_error,
         familiar_error=assessment.familiar_error,
         constant_inputs=_indices(constant),
         stepped_inputs=_indices(are_stepped(model.X) & ~constant),

@@ -10,7 +10,9 @@ Learner = Callable[[Data], Curve]
 NEAR_ENOUGH = 1.3  # hinges are slow to validate, so they must promise about the least mean square
 
 
-def learners(sheet: Sheet, data: Data, output: int, least: float) -> Iterator[Learner]:
+def learners(
+    sheet: Sheet, data: Data, output: int, least: float, is_log: bool
+) -> Iterator[Learner]:
     """Yield the affine learner, and then each kind that finds something in all the rows.
 
     `least` is the held-out mean square to beat, in the sheet's units.
@@ -33,8 +35,9 @@ def learners(sheet: Sheet, data: Data, output: int, least: float) -> Iterator[Le
     yield remembering(affine(sheet), afresh(affine))
     if curve := monomials(sheet):
         yield remembering(curve, afresh(monomials))
-    if curve := bumps(sheet):  # they have only a few lengths to flatter themselves with
-        yield remembering(curve, curve.refitted)
+    if curve := bumps(sheet):
+        # A few lengths can flatter themselves only on a log, which is a few stretches.
+        yield remembering(curve, afresh(bumps) if is_log else curve.refitted)
     if curve := hinges(sheet, NEAR_ENOUGH * least):
         yield remembering(curve, afresh(hinges))
 

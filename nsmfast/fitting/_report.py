@@ -76,6 +76,8 @@ class FitReport:
     suspects_dropped : bool
     steps_left_out : int
         The steps of a `NARX`'s records that gave no row, because of gaps.
+    free_run_error
+        For a `NARX`: the root mean square error of free runs over held-out stretches.
     lags : str
         A `NARX`'s lags, and how they were chosen.
     without_suspects
@@ -105,6 +107,7 @@ class FitReport:
     suspects_dropped: bool
     steps_left_out: int = 0
     lags: str | None = None
+    free_run_error: PerOutput | None = None
     without_suspects: Figures | None = None
     familiar_error: PerOutput | None = None
     constant_inputs: tuple[int, ...] | None = None
@@ -124,7 +127,7 @@ class FitReport:
         """Return a saved report, and refuse one that cannot be that of the model."""
         shape, inputs = parts.samples.output_shape, parts.geometry.inputs
         values = dict(state)
-        for name in (*CONSTANTS, *FIGURES, *(state.keys() & {"familiar_error"})):
+        for name in (*CONSTANTS, *FIGURES, *(state.keys() & {"familiar_error", "free_run_error"})):
             values[name] = _saved_numbers(name, state[name], shape)
         values["influence"] = _saved_numbers("influence", state["influence"], (*shape, inputs))
         if "without_suspects" in state:
@@ -217,6 +220,8 @@ class FitReport:
         errors = figure("this model", "error")
         if self.familiar_error is not None:
             errors.append(row("  on familiar rows", self.familiar_error))
+        if self.free_run_error is not None:
+            errors.append(row("  in a free run", self.free_run_error))
         return {
             "Constants": [row(name, getattr(self, name)) for name in CONSTANTS],
             weights: [

@@ -1,17 +1,20 @@
-"""Lets trends challenge a recipe that has an affine baseline, one output after another."""
+"""Lets trends challenge a recipe that has an affine baseline."""
 
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from nsmfast._base.arrays import Floats, Mask
+from nsmfast._base.arrays import Floats, Mask, Rows
 from nsmfast._model import NSM, parts_of
-from nsmfast.fitting._data import Data, Judge, StandIn, shuffled
+from nsmfast.fitting._data import Data, Judge, Pattern, shuffled, without_own_portion
+from nsmfast.fitting._folds import contiguous_folds
+from nsmfast.fitting._judging import Candidate, picked
 from nsmfast.fitting._learners import Learner, blend, learners
 from nsmfast.fitting._recipe import Choice, Recipe
-from nsmfast.fitting.trends import Sheet
+from nsmfast.fitting.trends import EXACT, Sheet
 
 FEWEST_ROWS = 20
 MOST_PROBES = 2000  # of each portion
@@ -19,13 +22,13 @@ TINY = 1e-30  # a mean square error, in spreads of the labels, that counts as no
 OPTIMISM = 2  # of a parameter that was tuned on these very rows (Akaike)
 # A challenger's cost, a logarithm of squared errors, must be this much lower: one step, free runs.
 HEAD_START, HEAD_START_IN_FREE_RUNS = 0.02, 0.1
+HEAD_START_ON_A_LOG = 0.7  # a handful of stretches is all that vouches for a trend there
 # Factors on the L that suited the affine residual, in proportion to the new residual's spread.
 STEEPENINGS, FIRST_STEEPENINGS = (0.5, 1, 2, 4), (4, 16, 64)
-EXTREME_SHARE, WILDNESS = 0.1, 0.5  # of the rows; and the weight of losing to a straight line there
+EXTREME_SHARE, WILDNESS = 0.1, 0.5  # of the rows; and the weight of the error there
 
 
-@dataclass(frozen=True)
-class _Portion:
+class _Portion(NamedTuple):
     """Rows to learn from, and rows to try that on."""
 
     train: Data
@@ -57,22 +60,34 @@ class _Entry:
 def with_trends(
     recipe: Recipe,
     data: Data,
-    splits: list[np.ndarray],
+    splits: list[Rows],
+    pattern: Pattern,
     judge: Judge | None,
-    moves_on: bool,
     tick: Callable[[], None],
 ) -> Recipe:
     """Return the recipe with a trend for each output that one clearly serves better.
 
-    Each split gives every row a portion. `moves_on` says that new rows may lie beyond these.
+    Each split gives every row a portion. The first is the one that the report goes by.
     """
+    if pattern is Pattern.LOG:  # familiar rows say nothing of where it goes next; its halves do
+        splits = [splits[0], contiguous_folds(len(data), 2)]
     splits = [split for split in splits if len(np.unique(split)) > 1]
     if not (recipe.options.chooses_baseline and splits and len(data) >= FEWEST_ROWS):
         return recipe
-    for output in range(len(recipe.choices)):
-        contest = _Contest(recipe, output, data, splits, tick)
-        recipe = recipe.with_choice(output, contest.winner(judge, moves_on))
-    return recipe
+    portions = [[_portion(data, split == at) for at in np.unique(split)] for split in splits]
+    is_log = pattern is Pattern.LOG
+    candidates = [
+        _Contest(recipe, output, data, portions, tick).candidates(is_log, judge is not None)
+        for output in range(len(recipe.choices))
+    ]
+
+    def judged(trial: Recipe) -> float:
+        assert judge is not None
+        tick()
+        models = [trial.predictor(portion.train) for portion in portions[0]]
+        return judge.cost(data, without_own_portion(models, splits[0]))
+
+    return picked(recipe.options, candidates, judged if judge else None, HEAD_START_IN_FREE_RUNS)
 
 
 class _Contest:
@@ -83,31 +98,27 @@ class _Contest:
         recipe: Recipe,
         output: int,
         data: Data,
-        splits: list[np.ndarray],
+        splits: list[list[_Portion]],
         tick: Callable[[], None],
     ) -> None:
         self._recipe, self._output, self._data, self._tick = recipe, output, data, tick
-        self._labels, self._portion_of = data.labels[:, output], splits[0]
+        self._labels = data.labels[:, output]
         self._limits = recipe.options.limits_of(output)
         sloped = bool(recipe.choices[output].curve(data).gain.any())
         self._sheet = Sheet.of(data.X, self._labels, self._limits, sloped)
-        self._splits = [
-            [_portion(data, split == at) for at in np.unique(split)] for split in splits
-        ]
+        self._splits = splits
 
-    def winner(self, judge: Judge | None, moves_on: bool) -> Choice:
-        """Return the champion's choice, unless a challenger beats it."""
+    def candidates(self, is_log: bool, runs_free: bool) -> list[Candidate]:
+        """Return the recipe's own choice, which is the champion, and then its challengers."""
         champion = self._champion()
-        least = min(squares.mean() for squares in champion.squares)
-        if self._sheet.axes.rank == 0 or max(map(np.mean, champion.squares)) < 1e6 * TINY:
-            return champion.choice
-        entries = [champion, *self._challengers(champion, least, moves_on)]
-        costs = np.array([entry.cost(champion) for entry in entries])
-        costs[0] -= HEAD_START
-        if judge is not None and len(entries) > 1:
-            costs += [judge.cost(self._data, self._stand_ins(entry.choice)) for entry in entries]
-            costs[0] -= HEAD_START_IN_FREE_RUNS
-        return entries[int(np.argmin(costs))].choice
+        squares = [each.mean() for each in champion.squares]
+        head_start = HEAD_START_ON_A_LOG if is_log else HEAD_START
+        candidates = [Candidate(champion.cost(champion) - head_start, champion.choice)]
+        if self._sheet.axes.rank and max(squares) > EXACT:
+            found = learners(self._sheet, self._data, self._output, min(squares), is_log)
+            challengers = self._challengers(champion, found, moves_on=is_log or runs_free)
+            candidates += [Candidate(entry.cost(champion), entry.choice) for entry in challengers]
+        return candidates
 
     def _champion(self) -> _Entry:
         choice = self._recipe.choices[self._output]
@@ -116,9 +127,13 @@ class _Contest:
         )
         return _Entry(choice, errors, OPTIMISM * choice.parameters / len(self._data))
 
-    def _challengers(self, champion: _Entry, least: float, moves_on: bool) -> Iterator[_Entry]:
-        """Yield each trend alone, their blend, and the best of those with the NSM's help."""
-        found = learners(self._sheet, self._data, self._output, least)
+    def _challengers(
+        self, champion: _Entry, found: Iterator[Learner], moves_on: bool
+    ) -> Iterator[_Entry]:
+        """Yield each trend alone, their blend, and the best of those with the NSM's help.
+
+        `moves_on` says that new rows may lie beyond these.
+        """
         straight, alone = next(found), []
         for learner in found:
             alone.append(self._alone(learner))
@@ -128,7 +143,7 @@ class _Contest:
         if not alone:
             return
         if moves_on:
-            alone = [self._charged_for_extremes(entry, straight) for entry in alone]
+            alone = self._charged_for_extremes(alone, straight)
         if (mixed := self._mixed([*alone, self._alone(straight)])) is not None:
             alone.append(mixed)
         if not self._recipe.options.shrink_of(self._output):
@@ -171,19 +186,22 @@ class _Contest:
         errors = self._each(lambda portion: curve(portion.train)(portion.test.X))
         return _Entry(self._choice(curve, shrink=0), errors)
 
-    def _charged_for_extremes(self, entry: _Entry, straight: Learner) -> _Entry:
-        """Add a cost if, without the outermost rows, a straight line predicts them better."""
+    def _charged_for_extremes(self, entries: list[_Entry], straight: Learner) -> list[_Entry]:
+        """Add a cost to each that, without the outermost rows, predicts them worse than another."""
         frames = np.vstack(self._sheet.frames())
         reach = np.abs((self._data.X - self._sheet.axes.centre) @ frames.T).max(axis=1)
         outermost = reach > np.quantile(reach, 1 - EXTREME_SHARE)
         if not outermost.any():
-            return entry
-        portion = _portion(self._data, outermost)
-        own, line = (
-            np.mean(self._scaled_errors(curve(portion.train)(portion.test.X), portion.test) ** 2)
-            for curve in (entry.choice.curve, straight)
-        )
-        return replace(entry, surcharge=WILDNESS * max(0, math.log((own + TINY) / (line + TINY))))
+            return entries
+        train, test = _portion(self._data, outermost)
+        costs = [
+            math.log(np.mean(self._scaled_errors(curve(train)(test.X), test) ** 2) + TINY)
+            for curve in (*(entry.choice.curve for entry in entries), straight)
+        ]
+        return [
+            replace(entry, surcharge=WILDNESS * (cost - min(costs)))
+            for entry, cost in zip(entries, costs, strict=False)
+        ]
 
     def _mixed(self, entries: list[_Entry]) -> _Entry | None:
         """Return the best weighted mean of trends, if it is more than one of them."""
@@ -236,12 +254,6 @@ class _Contest:
 
     def _predictions(self, model: NSM, test: Data) -> Floats:
         return parts_of(model).output(self._output).of(model.predict(test.X, progress=False))
-
-    def _stand_ins(self, choice: Choice) -> Callable[[Mask], StandIn]:
-        """Return what gives the judge, for the rows of a fold, a model that has not seen them."""
-        models = [self._model(choice, portion.train) for portion in self._splits[0]]
-        rank = np.unique(self._portion_of, return_inverse=True)[1]
-        return lambda rows: StandIn(models[rank[rows][0]], None)
 
 
 def _portion(data: Data, held_out: Mask) -> _Portion:

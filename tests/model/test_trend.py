@@ -122,7 +122,9 @@ def test_ranges_of_small_boxes_are_tight_though_coefficients_cancel(random, smoo
     for group in groups:
         geometry, centres = parts_of(model_with(alone(group))).geometry, random.normal(size=(50, 2))
         low, high = geometry.baseline_ranges(centres, np.full(2, 1e-3))
-        corners = [group.values(centres + np.r_[a, b]) for a in (-1e-3, 1e-3) for b in (-1e-3, 1e-3)]
+        corners = [
+            group.values(centres + np.r_[a, b]) for a in (-1e-3, 1e-3) for b in (-1e-3, 1e-3)
+        ]
         assert (high - low).sum() < 1.5 * np.ptp(corners, axis=0).sum()
 
 

@@ -8,9 +8,10 @@ from nsmfast.fitting.trends._bumps import bumps
 from nsmfast.fitting.trends._curve import Curve, baseline_of, blended
 from nsmfast.fitting.trends._hinges import hinges
 from nsmfast.fitting.trends._monomials import monomials, polynomial_trend
-from nsmfast.fitting.trends._sheet import Sheet, affine
+from nsmfast.fitting.trends._sheet import EXACT, Sheet, affine
 
 __all__ = [
+    "EXACT",
     "Curve",
     "Sheet",
     "affine",
