@@ -31,8 +31,13 @@ class Regression:
         labels = excerpt.series[self._steps, : excerpt.outputs]
         columns = [self._features(column, lag) for lag, column in taps]
         self._basis = orth(np.column_stack([np.ones(len(labels)), *columns]))
-        self._errors = self._left_over(labels)
+        self._errors = labels - self._basis @ (self._basis.T @ labels)
         self._squares = (self._errors**2).sum(axis=0) + EXACT * len(labels)
+
+    @property
+    def error(self) -> float:
+        """The largest root mean square of an output's errors, in its standard deviations."""
+        return math.sqrt(self._squares.max() / len(self._errors))
 
     @property
     def chance(self) -> float:
@@ -63,9 +68,6 @@ class Regression:
         values, level = (self._excerpt.lagged(*tap)[self._steps] for tap in ((column, lag), (0, 1)))
         squares = values * values
         return np.array([values, squares, squares * values, values * level]).T
-
-    def _left_over(self, values: Floats) -> Floats:
-        return values - self._basis @ (self._basis.T @ values)
 
 
 def dead_times(excerpt: Excerpt, first: int) -> dict[int, int]:

@@ -28,6 +28,9 @@ MOST_FAR_LAGS = 3
 # What a trial must gain, in the log of the squared error.
 PRICE_OF_A_LAG, PRICE_IN_ROWS = 0.01, 4  # the second is divided by the number of rows
 PRICE_OF_DEPTH = 0.2  # for passing the modest depth
+# Where the usual lags leave so small an error, the record is so smooth that further lags are high
+# derivatives. What a model learns of those does not carry over to another excitation.
+SMOOTH, PRICE_IF_SMOOTH = 1e-4, 0.25
 WORTH_A_TRIAL, WORTH_A_HINT = 0.05, 0.4
 
 Trial = tuple[SignalLags, ...]  # for each output, then each input
@@ -73,6 +76,8 @@ class Search:
         self._rungs = dict.fromkeys(self._free, USUAL_RUNG)
         self._reach = max(usual.depth, excerpt.reach(SHARE_FOR_DELAYS))
         self._skipped = min(MODEST_DEPTH, excerpt.reach(SHARE_FOR_DELAYS / 2))
+        self._price = PRICE_IF_SMOOTH if self._regression().error < SMOOTH else PRICE_OF_A_LAG
+        self._price += PRICE_IN_ROWS / len(excerpt.ages)
 
     def run(self) -> Lags:
         """Return the best lags that the search finds."""
@@ -164,7 +169,7 @@ class Search:
 
     def _cost(self, trial: Trial, skipped: int) -> float:
         if (trial, skipped) not in self._costs:
-            price = _width(trial) * (PRICE_OF_A_LAG + PRICE_IN_ROWS / len(self._excerpt.ages))
+            price = _width(trial) * self._price
             if _depth(trial) > MODEST_DEPTH:
                 price += PRICE_OF_DEPTH
             cost = held_out_cost(self._excerpt, self._lags(trial), skipped)

@@ -1,52 +1,54 @@
-"""Scores lags by cheap stand-ins for the full fit: least squares, and a sparse polynomial."""
+"""Scores lags by cheap stand-ins for the full fit: least squares, a polynomial, and bent lines."""
 
 from collections.abc import Callable
-from typing import Any
+from functools import partial
 
 import numpy as np
 
 from nsmfast._base.arrays import Floats, Rows
-from nsmfast._model import NSM, least_squares, parts_of
+from nsmfast._model import NSM, Affine, Trend, least_squares, parts_of
 from nsmfast.dynamics._excerpt import Excerpt
 from nsmfast.dynamics._lags import Lags
 from nsmfast.fitting import contiguous_folds, polynomial_trend
-from nsmfast.fitting.trends import baseline_of
+from nsmfast.fitting.trends import Curve, baseline_of, ramp_trend
 
 FOLDS = 4
 LOST = 10.0  # the error of a run that has diverged, in standard deviations
 EXACT = 1e-12  # a mean square error below which nothing is gained, in variances
 FREE_RUN_SHARE = 0.6  # of the cost; one step ahead alone rewards lags that only smooth the noise
 
+Learner = Callable[[Floats, Floats], Affine | Trend]
+
 
 def held_out_cost(excerpt: Excerpt, lags: Lags, skipped: int) -> float:
-    """Return the better stand-in's log of the held-out squared error, one step and in free runs.
+    """Return the best stand-in's log of the held-out squared error, one step and in free runs.
 
     The first `skipped` steps of each piece are not scored, so that different lags can be compared.
     """
     steps = np.flatnonzero(excerpt.ages >= skipped)
     X = lags.rows(excerpt.series)[steps - lags.depth]
     labels = excerpt.series[steps, : excerpt.outputs]
-    polynomials = [polynomial_trend(X, y) for y in labels.T]
-
-    def linear(train: Rows) -> Any:
-        return least_squares(X[train], labels[train])
-
-    def polynomial(train: Rows) -> Any:
-        each = zip(polynomials, labels[train].T, strict=True)
-        return baseline_of([trend.refitted(X[train], y) for trend, y in each], labels.shape[1:])
-
-    return min(_cost(excerpt, lags, steps, X, fitted) for fitted in (linear, polynomial))
+    costs = []
+    for learn in (polynomial_trend, ramp_trend):
+        curves = [learn(X, y) for y in labels.T]
+        if any(curve.groups for curve in curves):
+            costs.append(_cost(excerpt, lags, steps, X, partial(_refitted, curves)))
+    costs.append(_cost(excerpt, lags, steps, X, least_squares))
+    return min(costs)
 
 
-def _cost(
-    excerpt: Excerpt, lags: Lags, steps: Rows, X: Floats, fitted: Callable[[Rows], Any]
-) -> float:
+def _refitted(curves: list[Curve], X: Floats, labels: Floats) -> Affine | Trend:
+    refitted = [curve.refitted(X, y) for curve, y in zip(curves, labels.T, strict=True)]
+    return baseline_of(refitted, labels.shape[1:])
+
+
+def _cost(excerpt: Excerpt, lags: Lags, steps: Rows, X: Floats, learn: Learner) -> float:
     labels = excerpt.series[steps, : excerpt.outputs]
     folds = contiguous_folds(len(steps), FOLDS)
     one_step, free_run = [], []
     for fold in np.unique(folds):
         held_out = folds == fold
-        baseline = fitted(np.flatnonzero(~held_out))
+        baseline = learn(X[~held_out], labels[~held_out])
         model = NSM(X[:1], baseline(X[:1]), 0, shrink=0, baseline=baseline)  # the baseline alone
         one_step.append(_mean_square(model.predict(X[held_out]) - labels[held_out]))
         runs = _free_runs(model, excerpt, lags, steps[held_out])

@@ -8,6 +8,7 @@ from nsmfast.fitting.trends._bumps import bumps
 from nsmfast.fitting.trends._curve import Curve, baseline_of, blended
 from nsmfast.fitting.trends._hinges import hinges
 from nsmfast.fitting.trends._monomials import monomials, polynomial_trend
+from nsmfast.fitting.trends._ramps import ramp_trend
 from nsmfast.fitting.trends._sheet import EXACT, Sheet, affine
 
 __all__ = [
@@ -21,4 +22,5 @@ __all__ = [
     "hinges",
     "monomials",
     "polynomial_trend",
+    "ramp_trend",
 ]
