@@ -161,7 +161,7 @@ class _Search:
 
     def _steepness_of_trend(self, domain: Floats) -> Floats:
         """Return the trend's steepest slope along each input, among a few points of the box."""
-        points = np.random.default_rng(0).uniform(*domain.T, (PROBES, len(domain)))
+        points = np.random.default_rng(0).uniform(domain[:, 0], domain[:, 1], (PROBES, len(domain)))
         slopes = np.zeros(len(domain))
         for axis in np.flatnonzero(domain[:, 1] > domain[:, 0]):
             radii = np.zeros(len(domain))

@@ -131,7 +131,7 @@ cdef class Monomials(Terms):
                 features[term] = feature
         return total
 
-    cdef void differentiate(self, const double* s, double* slopes) noexcept nogil:
+    cdef void write_slopes(self, const double* s, double* slopes) noexcept nogil:
         """Write the gradient by the levelled coordinates. The index −1 is spare."""
         cdef Py_ssize_t term, a, b, c
         memset(slopes - 1, 0, (self.rank + 1) * sizeof(double))
@@ -145,7 +145,7 @@ cdef class Monomials(Terms):
         cdef double room[MOST_RANK + 1]
         cdef double slopes[MOST_RANK + 1]
         cdef Py_ssize_t i
-        self.differentiate(self.level(x, room), &slopes[1])
+        self.write_slopes(self.level(x, room), &slopes[1])
         for i in range(self.rank):
             slopes[1 + i] *= factor * levelled_slope(self.coordinate(x, i))
             self.pull_back(i, slopes[1 + i], gradient)
@@ -172,7 +172,7 @@ cdef class Monomials(Terms):
         cdef double z, slope, swing = 0, curved = 0, blur = 0, value = self.value(x, NULL)
         cdef Side side
         cdef Py_ssize_t i
-        self.differentiate(s, &slopes[1])
+        self.write_slopes(s, &slopes[1])
         moves[0] = 0
         for i in range(self.rank):
             z, side, slope = self.coordinate(x, i), self.side(x, radii, i), slopes[1 + i]

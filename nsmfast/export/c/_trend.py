@@ -194,7 +194,9 @@ def _slopes(terms: Terms) -> Floats:
         return np.full(len(terms.matrix), terms.steepest)
     sizes = np.abs(terms.coefficients)
     if isinstance(terms, Monomials):
-        return np.bincount(terms.factors.ravel() + 1, sizes.repeat(3), 1 + len(terms.matrix))[1:]
+        slopes = np.zeros(len(terms.matrix) + 1)  # the last is for the factor 1
+        np.add.at(slopes, terms.factors, sizes[:, np.newaxis])
+        return slopes[:-1]
     return sizes
 
 
