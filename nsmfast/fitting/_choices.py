@@ -21,6 +21,8 @@ BENEFIT_OF_THE_DOUBT = 0.2
 # At repeated settings, the mean square error may be this many times the least, or count as none.
 FAITHFUL, EXACT = 1.2, 1e-9
 MOST_JUDGED = 3
+# The index helps little among many lags, so each trial costs the square of the rows.
+FEW_LAGS, MOST_WIDE_ROWS = 8, 8000
 STEEPENINGS = 2.0 ** np.arange(0, 12)
 
 
@@ -36,6 +38,8 @@ class Chooser:
     def choose(self, data: Data, rough: bool = False) -> Recipe:
         """Return the best settings. Rough ones only have their L tuned."""
         data = data[np.lexsort((data.measurements, data.folds))]
+        if self.judge is not None and data.X.shape[1] > FEW_LAGS:
+            data = _start_of_each_fold(data, MOST_WIDE_ROWS)
         outputs = range(data.labels.shape[1])
         candidates = [self._candidates(data, output, rough) for output in outputs]
         judge = self.judge
@@ -96,6 +100,14 @@ class Chooser:
             return best
         faithful = (tuner.measured(design) for design in measured if design.error <= allowed)
         return min(faithful, key=lambda design: design.error)
+
+
+def _start_of_each_fold(data: Data, most: int) -> Data:
+    """Return at most so many rows, in unbroken stretches. The data are sorted by fold."""
+    if len(data) <= most:
+        return data
+    place = np.arange(len(data)) - np.searchsorted(data.folds, data.folds)
+    return data[place < most // len(np.unique(data.folds))]
 
 
 def _holding_out(model: NSM, rows: Mask) -> StandIn:
