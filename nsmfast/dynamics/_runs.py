@@ -43,7 +43,9 @@ class TrainingRows:
             )
         self.X, self.labels = frozen(np.vstack(rows)), frozen(np.vstack(labels))
         self._record, self._stretch, self._time = np.hstack(places)
-        self.steps_left_out = sum(len(each) - lags.depth for each in self._series) - len(self.X)
+        self.steps_left_out = sum(max(0, len(each) - lags.depth) for each in self._series) - len(
+            self.X
+        )
         self.folds = contiguous_folds(len(self.X), folds)
 
     def spoiled(self, wrong: Mask) -> Mask:
