@@ -16,8 +16,6 @@ from nsmfast.fitting._recipe import Recipe
 from nsmfast.fitting._scaling import Scaling
 from nsmfast.fitting._tuning import Design, Problem, Tuner
 
-# The best of several noisy verdicts flatters itself, so the baseline alone gets a head start.
-BENEFIT_OF_THE_DOUBT = 0.2
 # At repeated settings, the mean square error may be this many times the least, or count as none.
 FAITHFUL, EXACT = 1.2, 1e-9
 MOST_JUDGED = 3
@@ -50,7 +48,7 @@ class Chooser:
             return judge.cost(data, partial(_holding_out, recipe.predictor(data)))
 
         asked = judged if judge and not rough else None
-        return picked(self.options, candidates, asked, BENEFIT_OF_THE_DOUBT)
+        return picked(self.options, candidates, asked)
 
     def again(self, recipe: Recipe, train: Data) -> Recipe:
         """Return the same kind of recipe, with nothing in it that was tuned on other rows."""

@@ -8,6 +8,9 @@ import numpy as np
 from nsmfast.fitting._options import FitOptions
 from nsmfast.fitting._recipe import Choice, Recipe
 
+# The best of several noisy verdicts flatters itself, so the simplest gets a head start.
+BENEFIT_OF_THE_DOUBT = 0.2
+
 
 class Candidate(NamedTuple):
     """A choice for one output. Its cost is a logarithm of the held-out squared error."""
@@ -20,7 +23,6 @@ def picked(
     options: FitOptions,
     candidates: list[list[Candidate]],
     judged: Callable[[Recipe], float] | None,
-    head_start: float,
 ) -> Recipe:
     """Return the recipe of least cost. Before a judge, each output's first has a head start.
 
@@ -41,7 +43,7 @@ def picked(
     def total(picks: tuple[int, ...]) -> float:
         if picks not in known:
             own = sum(each[at].cost for each, at in zip(candidates, picks, strict=True))
-            known[picks] = own - head_start * picks.count(0) + judged(recipe_of(picks))
+            known[picks] = own - BENEFIT_OF_THE_DOUBT * picks.count(0) + judged(recipe_of(picks))
         return known[picks]
 
     best = min((0,) * len(candidates), cheapest, key=total)

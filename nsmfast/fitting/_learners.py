@@ -1,6 +1,7 @@
 """Trends that can be made of any rows, and that remember what they made."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 from nsmfast._base.arrays import Floats
 from nsmfast.fitting._data import Data
@@ -11,11 +12,13 @@ NEAR_ENOUGH = 1.3  # hinges are slow to validate, so they must promise about the
 
 
 def learners(
-    sheet: Sheet, data: Data, output: int, least: float, is_log: bool
+    sheet: Sheet, data: Data, output: int, least: float, thorough: bool, is_serial: bool
 ) -> Iterator[Learner]:
     """Yield the affine learner, and then each kind that finds something in all the rows.
 
-    `least` is the held-out mean square to beat, in the sheet's units.
+    `least` is the held-out mean square to beat, in the sheet's units. Unless `thorough`, bumps keep
+    the lengths that all the rows gave them: among many independent rows, those flatter little.
+    Serial rows repeat each other, so fewer of them will do.
     """
 
     def remembering(first: Curve, again: Callable[[Floats, Floats], Curve]) -> Learner:
@@ -35,9 +38,9 @@ def learners(
     yield remembering(affine(sheet), afresh(affine))
     if curve := monomials(sheet):
         yield remembering(curve, afresh(monomials))
-    if curve := bumps(sheet):
-        # A few lengths can flatter themselves only on a log, which is a few stretches.
-        yield remembering(curve, afresh(bumps) if is_log else curve.refitted)
+    learn_bumps = partial(bumps, hurried=is_serial)
+    if curve := learn_bumps(sheet):
+        yield remembering(curve, afresh(learn_bumps) if thorough else curve.refitted)
     if curve := hinges(sheet, NEAR_ENOUGH * least):
         yield remembering(curve, afresh(hinges))
 

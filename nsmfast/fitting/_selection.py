@@ -16,13 +16,14 @@ from nsmfast.fitting._learners import Learner, blend, learners
 from nsmfast.fitting._recipe import Choice, Recipe
 from nsmfast.fitting.trends import EXACT, Sheet
 
-FEWEST_ROWS = 20
+FEWEST_ROWS, FEW_ROWS = 20, 400
 MOST_PROBES = 2000  # of each portion
 TINY = 1e-30  # a mean square error, in spreads of the labels, that counts as none
 OPTIMISM = 2  # of a parameter that was tuned on these very rows (Akaike)
-# A challenger's cost, a logarithm of squared errors, must be this much lower: one step, free runs.
-HEAD_START, HEAD_START_IN_FREE_RUNS = 0.02, 0.1
+# A challenger's cost, a logarithm of squared errors, must be this much lower.
+HEAD_START = 0.02
 HEAD_START_ON_A_LOG = 0.7  # a handful of stretches is all that vouches for a trend there
+PRICE_OF_HELP = 0.1  # with the NSM in the prediction, L is no longer free to narrow the band
 # Factors on the L that suited the affine residual, in proportion to the new residual's spread.
 STEEPENINGS, FIRST_STEEPENINGS = (0.5, 1, 2, 4), (4, 16, 64)
 EXTREME_SHARE, WILDNESS = 0.1, 0.5  # of the rows; and the weight of the error there
@@ -87,7 +88,7 @@ def with_trends(
         models = [trial.predictor(portion.train) for portion in portions[0]]
         return judge.cost(data, without_own_portion(models, splits[0]))
 
-    return picked(recipe.options, candidates, judged if judge else None, HEAD_START_IN_FREE_RUNS)
+    return picked(recipe.options, candidates, judged if judge else None)
 
 
 class _Contest:
@@ -115,7 +116,10 @@ class _Contest:
         head_start = HEAD_START_ON_A_LOG if is_log else HEAD_START
         candidates = [Candidate(champion.cost(champion) - head_start, champion.choice)]
         if self._sheet.axes.rank and max(squares) > EXACT:
-            found = learners(self._sheet, self._data, self._output, min(squares), is_log)
+            is_small = not runs_free and len(np.unique(self._data.folds)) <= FEW_ROWS
+            found = learners(
+                self._sheet, self._data, self._output, min(squares), is_log or is_small
+            )
             challengers = self._challengers(champion, found, moves_on=is_log or runs_free)
             candidates += [Candidate(entry.cost(champion), entry.choice) for entry in challengers]
         return candidates
@@ -125,7 +129,8 @@ class _Contest:
         errors = self._each(
             lambda portion: self._predictions(self._model(choice, portion.train), portion.test)
         )
-        return _Entry(choice, errors, OPTIMISM * choice.parameters / len(self._data))
+        surcharge = OPTIMISM * choice.parameters / len(self._data)
+        return _Entry(choice, errors, surcharge + (PRICE_OF_HELP if choice.shrink else 0))
 
     def _challengers(
         self, champion: _Entry, found: Iterator[Learner], moves_on: bool
@@ -210,7 +215,7 @@ class _Contest:
         if len(used) < 2:
             return None
         curve = blend([entry.choice.curve for entry in used], weights[weights > 0].tolist())
-        surcharge = weights @ [entry.surcharge for entry in entries] + HEAD_START
+        surcharge = float(weights @ [entry.surcharge for entry in entries]) + HEAD_START
         return replace(self._alone(curve), surcharge=surcharge)
 
     def _helped(self, like: _Entry, curve: Learner) -> Iterator[_Entry]:
@@ -233,7 +238,7 @@ class _Contest:
         for at, (factor, guess) in enumerate(zip(factors, guesses, strict=True), 1):
             shrink = given or float(np.clip(left @ guess / (guess @ guess + TINY), 0, 1))
             errors = [[table[0] - shrink * table[at] for table in split] for split in tables]
-            surcharge = like.surcharge + HEAD_START
+            surcharge = like.surcharge + PRICE_OF_HELP
             entries.append(_Entry(self._choice(curve, shrink, factor), errors, surcharge))
         best = min(entries, key=lambda entry: entry.cost(entry))
         if best.choice.shrink > 0:

@@ -10,8 +10,8 @@ from nsmfast._model import Bumps
 from nsmfast.fitting.trends._curve import Curve
 from nsmfast.fitting.trends._sheet import EXACT, Sheet, affine_errors
 
-# The lengths are learned on a third of the rows, within these counts: that costs their cube.
-FEWEST_LEARNED, MOST_LEARNED = 250, 600
+# Learning the lengths costs the cube of the rows. In a hurry it takes a third, within two counts.
+MOST_LEARNED, HURRIED = 900, (250, 600)
 MOST_STEPS, CONVERGED = 30, 1e-3  # the latter is a gain in likelihood, for each row
 LOG_LENGTHS, LOG_NOISES = (-4.0, 6.0), (math.log(1e-10), math.log(1e3))
 DOUBT = 2.5  # of a length's logarithm, beforehand
@@ -39,12 +39,12 @@ class _Process:
         return math.exp(self.logarithms[-1])
 
 
-def bumps(sheet: Sheet) -> Curve | None:
+def bumps(sheet: Sheet, hurried: bool) -> Curve | None:
     """Learn the lengths, and place the bumps. Returns None if the rest looks like noise."""
     errors, counted = affine_errors(sheet)
     if np.mean(errors**2) <= EXACT:
         return None
-    count = int(np.clip(len(errors) // 3, FEWEST_LEARNED, MOST_LEARNED))
+    count = int(np.clip(len(errors) // 3, *HURRIED)) if hurried else MOST_LEARNED
     some = sheet.with_rows(sheet.X[counted], errors[counted] / errors.std(), count)
     starts = (
         _Process(frame, np.r_[np.full(len(frame), math.log(len(frame)) / 2), -2.0], smooth=False)

@@ -144,7 +144,7 @@ def _trained(sheet: Sheet, network: _Network) -> tuple[_Network, float]:
         equations = equations or _normal_equations(sheet, points, network, values, decays)
         curvature, slope = equations
         damped = curvature + np.diag(damping * curvature.diagonal() + math.sqrt(EXACT))
-        trial = network.moved(np.linalg.solve(damped, slope))
+        trial = network.moved(np.linalg.solve(damped, slope).astype(np.float64))
         trial_cost, trial_values = cost_of(trial)
         idle = 0 if trial_cost < cost - SMALLEST_GAIN else idle + 1
         if trial_cost < cost:
