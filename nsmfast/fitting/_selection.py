@@ -116,11 +116,12 @@ class _Contest:
         head_start = HEAD_START_ON_A_LOG if is_log else HEAD_START
         candidates = [Candidate(champion.cost(champion) - head_start, champion.choice)]
         if self._sheet.axes.rank and max(squares) > EXACT:
+            is_serial = is_log or runs_free
             is_small = not runs_free and len(np.unique(self._data.folds)) <= FEW_ROWS
             found = learners(
-                self._sheet, self._data, self._output, min(squares), is_log or is_small
+                self._sheet, self._data, self._output, min(squares), is_log or is_small, is_serial
             )
-            challengers = self._challengers(champion, found, moves_on=is_log or runs_free)
+            challengers = self._challengers(champion, found, is_serial)
             candidates += [Candidate(entry.cost(champion), entry.choice) for entry in challengers]
         return candidates
 
@@ -133,11 +134,11 @@ class _Contest:
         return _Entry(choice, errors, surcharge + (PRICE_OF_HELP if choice.shrink else 0))
 
     def _challengers(
-        self, champion: _Entry, found: Iterator[Learner], moves_on: bool
+        self, champion: _Entry, found: Iterator[Learner], is_serial: bool
     ) -> Iterator[_Entry]:
         """Yield each trend alone, their blend, and the best of those with the NSM's help.
 
-        `moves_on` says that new rows may lie beyond these.
+        Serial rows move on, so that new ones may lie beyond these.
         """
         straight, alone = next(found), []
         for learner in found:
@@ -147,7 +148,7 @@ class _Contest:
             alone.append(self._alone(straight))
         if not alone:
             return
-        if moves_on:
+        if is_serial:
             alone = self._charged_for_extremes(alone, straight)
         if (mixed := self._mixed([*alone, self._alone(straight)])) is not None:
             alone.append(mixed)
