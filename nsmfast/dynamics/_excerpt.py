@@ -13,6 +13,7 @@ MOST_STEPS, LONGEST_PIECE = 8000, 2000  # of a long record, a few evenly spaced 
 RARE = 0.02  # the largest share of steps that can be gross errors
 SPIKE = 4  # an output's jump there and back, in its largest ordinary steps
 WILD = 10  # an input's, in its ordinary ranges: a real input may jump as it likes
+SLOW_LAG, SLOW_CORRELATION = 4, 0.9  # an output is slow if it is still so like itself then
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,14 @@ class Excerpt:
             pieces = [pieces[at] for at in np.linspace(0, len(pieces) - 1, count).astype(int)]
         series = standardised(_without_spikes(pieces, outputs))[0]
         return cls(series, np.concatenate([np.arange(len(piece)) for piece in pieces]), outputs)
+
+    @property
+    def is_slow(self) -> bool:
+        """Whether an output hardly moves in a few steps, as when a plant is sampled quickly."""
+        return any(
+            np.mean(self.series[:, column] * self.lagged(column, SLOW_LAG)) > SLOW_CORRELATION
+            for column in range(self.outputs)
+        )
 
     def reach(self, share: float) -> int:
         """Return the longest lag that costs no more than a share of the steps."""

@@ -12,7 +12,7 @@ from nsmfast.dynamics._excerpt import Excerpt, unbroken_stretches
 from nsmfast.dynamics._given import USUAL, SignalLags
 from nsmfast.dynamics._lags import Lags
 from nsmfast.dynamics._records import Record
-from nsmfast.dynamics._stand_ins import held_out_cost
+from nsmfast.dynamics._stand_ins import Cost, held_out_cost
 
 # A signal's lags, counted from its first. The last rungs reach far, for plants sampled quickly.
 LADDER = (
@@ -66,7 +66,7 @@ class Search:
     def __init__(self, excerpt: Excerpt, usual: Lags, free: list[int], feedthrough: bool) -> None:
         self._excerpt, self._usual = excerpt, usual
         self._best: Trial = usual.of_outputs + usual.of_inputs
-        self._costs: dict[tuple[Trial, int], float] = {}
+        self._costs: dict[tuple[Trial, int], Cost] = {}
         self._earliest_input = 0 if feedthrough else 1
         # A constant input keeps its lags, so that the model knows where its data end.
         self._free = [column for column in free if excerpt.series[:, column].any()]
@@ -74,10 +74,11 @@ class Search:
         self._dead_times = dead_times(excerpt, self._earliest_input) if self._free_inputs else {}
         self._first = {at: self._dead_times.get(at, self._earliest(at)) for at in self._free}
         self._rungs = dict.fromkeys(self._free, USUAL_RUNG)
+        # On a quick plant, far lags win only by making up for what the stand-ins miss.
+        self._top_rung = len(LADDER) - 1 if excerpt.is_slow else FIRST_SPARSE_RUNG - 1
         self._reach = max(usual.depth, excerpt.reach(SHARE_FOR_DELAYS))
         self._skipped = min(MODEST_DEPTH, excerpt.reach(SHARE_FOR_DELAYS / 2))
-        self._price = PRICE_IF_SMOOTH if self._regression().error < SMOOTH else PRICE_OF_A_LAG
-        self._price += PRICE_IN_ROWS / len(excerpt.ages)
+        self._lag_price = PRICE_IF_SMOOTH if self._regression().error < SMOOTH else PRICE_OF_A_LAG
 
     def run(self) -> Lags:
         """Return the best lags that the search finds."""
@@ -115,7 +116,7 @@ class Search:
 
     def _move_alone(self, column: int) -> None:
         def move(rung: int) -> bool:
-            return 0 <= rung < len(LADDER) and self._try_rungs({column: rung})
+            return self._try_rungs({column: rung})
 
         if column in self._free_inputs and column not in self._dead_times and move(0):
             return
@@ -132,7 +133,8 @@ class Search:
             return False
         column = max(peaks, key=lambda column: peaks[column][1])
         lag, gain = peaks[column]
-        if gain < max(WORTH_A_TRIAL, regression.chance):
+        least = WORTH_A_TRIAL if lag <= MODEST_DEPTH else PRICE_OF_DEPTH
+        if gain < least + regression.chance:
             return False
         return self._try({column: tuple(sorted({*self._best[column], lag}))})
 
@@ -143,6 +145,8 @@ class Search:
         return 1 if column < self._excerpt.outputs else self._earliest_input
 
     def _try_rungs(self, rungs: dict[int, int]) -> bool:
+        if not all(0 <= rung <= self._top_rung for rung in rungs.values()):
+            return False
         changes = {column: self._on_rung(column, rung) for column, rung in rungs.items()}
         if is_better := self._try(changes):
             self._rungs |= rungs
@@ -160,21 +164,27 @@ class Search:
         """Keep some signals' new lags if they do better, and return whether they did."""
         trial = tuple(changes.get(column, lags) for column, lags in enumerate(self._best))
         widest = max(_width(self._best), min(MOST_LAGS, len(self._excerpt.ages) // ROWS_PER_LAG))
+        if trial == self._best:
+            return False
         if not 0 < _width(trial) <= widest or _depth(trial) > self._reach:
             return False
         skipped = max(self._skipped, _depth(trial), _depth(self._best))
-        if is_better := self._cost(trial, skipped) < self._cost(self._best, skipped):
+        new, old = self._cost(trial, skipped), self._cost(self._best, skipped)
+        doubt = -new.doubt(old) if _size(trial) < _size(self._best) else new.doubt(old)
+        lead = old.total + self._price(self._best) - new.total - self._price(trial)
+        if is_better := bool(lead > doubt):  # the simpler one has the benefit of the doubt
             self._best = trial
         return is_better
 
-    def _cost(self, trial: Trial, skipped: int) -> float:
+    def _cost(self, trial: Trial, skipped: int) -> Cost:
         if (trial, skipped) not in self._costs:
-            price = _width(trial) * self._price
-            if _depth(trial) > MODEST_DEPTH:
-                price += PRICE_OF_DEPTH
-            cost = held_out_cost(self._excerpt, self._lags(trial), skipped)
-            self._costs[trial, skipped] = cost + price
+            self._costs[trial, skipped] = held_out_cost(self._excerpt, self._lags(trial), skipped)
         return self._costs[trial, skipped]
+
+    def _price(self, trial: Trial) -> float:
+        for_depth = PRICE_OF_DEPTH if _depth(trial) > MODEST_DEPTH else 0
+        for_rows = _size(trial) * PRICE_IN_ROWS / len(self._excerpt.ages)
+        return _width(trial) * self._lag_price + for_rows + for_depth
 
     def _lags(self, trial: Trial) -> Lags:
         return Lags.of_columns(trial, self._usual.outputs, self._usual.inputs)
@@ -182,6 +192,11 @@ class Search:
 
 def _width(trial: Trial) -> int:
     return sum(map(len, trial))
+
+
+def _size(trial: Trial) -> int:
+    """Count the lags, and one as two: it is no safer, since a second shows a signal's change."""
+    return sum(max(len(lags), len(USUAL)) for lags in trial if lags)
 
 
 def _depth(trial: Trial) -> int:

@@ -1,7 +1,9 @@
 """Scores lags by cheap stand-ins for the full fit: least squares, a polynomial, and bent lines."""
 
+import math
 from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,8 +22,19 @@ FREE_RUN_SHARE = 0.6  # of the cost; one step ahead alone rewards lags that only
 Learner = Callable[[Floats, Floats], Affine | Trend]
 
 
-def held_out_cost(excerpt: Excerpt, lags: Lags, skipped: int) -> float:
-    """Return the best stand-in's log of the held-out squared error, one step and in free runs.
+class Cost(NamedTuple):
+    """A logarithm of the held-out squared error, one step ahead and in free runs."""
+
+    total: float
+    by_fold: Floats
+
+    def doubt(self, other: "Cost") -> float:
+        """Return the standard error of the difference between two costs."""
+        return float(np.std(self.by_fold - other.by_fold) / math.sqrt(FOLDS))
+
+
+def held_out_cost(excerpt: Excerpt, lags: Lags, skipped: int) -> Cost:
+    """Return the cost of the best stand-in.
 
     The first `skipped` steps of each piece are not scored, so that different lags can be compared.
     """
@@ -34,7 +47,7 @@ def held_out_cost(excerpt: Excerpt, lags: Lags, skipped: int) -> float:
         if any(curve.groups for curve in curves):
             costs.append(_cost(excerpt, lags, steps, X, partial(_refitted, curves)))
     costs.append(_cost(excerpt, lags, steps, X, least_squares))
-    return min(costs)
+    return min(costs, key=lambda cost: cost.total)
 
 
 def _refitted(curves: list[Curve], X: Floats, labels: Floats) -> Affine | Trend:
@@ -42,7 +55,7 @@ def _refitted(curves: list[Curve], X: Floats, labels: Floats) -> Affine | Trend:
     return baseline_of(refitted, labels.shape[1:])
 
 
-def _cost(excerpt: Excerpt, lags: Lags, steps: Rows, X: Floats, learn: Learner) -> float:
+def _cost(excerpt: Excerpt, lags: Lags, steps: Rows, X: Floats, learn: Learner) -> Cost:
     labels = excerpt.series[steps, : excerpt.outputs]
     folds = contiguous_folds(len(steps), FOLDS)
     one_step, free_run = [], []
@@ -53,7 +66,10 @@ def _cost(excerpt: Excerpt, lags: Lags, steps: Rows, X: Floats, learn: Learner) 
         one_step.append(_mean_square(model.predict(X[held_out]) - labels[held_out]))
         runs = _free_runs(model, excerpt, lags, steps[held_out])
         free_run.append(_mean_square(runs - labels[held_out]))
-    return (1 - FREE_RUN_SHARE) * _log_mean(one_step) + FREE_RUN_SHARE * _log_mean(free_run)
+    squares = np.array([one_step, free_run]) + EXACT  # (2, folds, outputs)
+    shares = np.array([1 - FREE_RUN_SHARE, FREE_RUN_SHARE])
+    total = shares @ np.log(squares.mean(axis=1)).mean(axis=1)
+    return Cost(float(total), shares @ np.log(squares).mean(axis=2))
 
 
 def _free_runs(model: NSM, excerpt: Excerpt, lags: Lags, steps: Rows) -> Floats:
@@ -68,7 +84,3 @@ def _free_runs(model: NSM, excerpt: Excerpt, lags: Lags, steps: Rows) -> Floats:
 
 def _mean_square(errors: Floats) -> Floats:
     return np.mean(np.minimum(np.abs(errors), LOST) ** 2, axis=0)
-
-
-def _log_mean(squares: list[Floats]) -> float:
-    return float(np.log(np.mean(squares, axis=0) + EXACT).mean())
