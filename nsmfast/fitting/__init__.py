@@ -6,8 +6,9 @@ Start with `fit_rows` in `_fit`, which takes these steps:
 2. `_folds`: which rows are held out together, going by `_resemblance`.
 3. `_wild_inputs` and `_suspects`: the gross errors, which `_agreement` tells from rare structure.
 4. `_choices`: a `_recipe` of settings, picked from what `_tuning` finds on a `_scaling`.
-5. `_held_out`: models that have each not seen one portion of the rows.
-6. `_assessment`: from those, the `_band`, the intervals' scale in `_calibrating`, and the figures,
+5. `_selection`: the `trends` that challenge it, as `_learners`. `_judging` has the last word.
+6. `_held_out`: models that have each not seen one portion of the rows.
+7. `_assessment`: from those, the `_band`, the intervals' scale in `_calibrating`, and the figures,
    which `_report` holds and `_layout` prints.
 """
 

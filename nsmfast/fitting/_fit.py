@@ -14,7 +14,16 @@ from nsmfast._base.arrays import Floats, Mask, Rows, frozen
 from nsmfast._base.names import Names
 from nsmfast._base.progress import Progress
 from nsmfast._base.tables import check_row_order, read_samples
-from nsmfast._model import NSM, Affine, FalsifiedError, Parts, model_of, parts_of, standardised
+from nsmfast._model import (
+    NSM,
+    Affine,
+    FalsifiedError,
+    Parts,
+    Trend,
+    model_of,
+    parts_of,
+    standardised,
+)
 from nsmfast.fitting._assessment import assess
 from nsmfast.fitting._choices import Chooser
 from nsmfast.fitting._data import Data, Judge
@@ -44,7 +53,7 @@ def fit(
     lipschitz: ArrayLike | None = None,
     noise: ArrayLike | None = None,
     weights: ArrayLike | str | None = "auto",
-    baseline: Affine | str | None = "auto",
+    baseline: Affine | Trend | str | None = "auto",
     margin: ArrayLike | None = None,
     shrink: ArrayLike | None = None,
     p: float = 2,
@@ -67,8 +76,9 @@ def fit(
     lipschitz, noise, margin, shrink : optional
         Kept if given, chosen otherwise.
     weights, baseline
-        Chosen if ``"auto"``; anything that `NSM` takes is kept, None included. A given
-        ``lipschitz`` means something only in your own coordinates, so with it ``"auto"`` is None.
+        Chosen if ``"auto"``: the baseline is an `Affine` or a `Trend`. Anything that `NSM`
+        takes is kept, None included. A given ``lipschitz`` means something only in your own
+        coordinates, so with it ``"auto"`` is None.
     p, exponent, limits, method
         As for `NSM`.
     folds : int or array_like, (N,), optional

@@ -28,6 +28,12 @@ def usual_error(model, data):
     return rms(model(data[2]) - f(data[2]))
 
 
+@pytest.fixture(scope="module")
+def affine_error(data):
+    """What a fit achieves without a trend, which most given settings rule out."""
+    return rms(fit(*data[:2], baseline="affine")(data[2]) - f(data[2]))
+
+
 def test_it_beats_least_squares_and_holds_new_measurements(model, data, usual_error, random):
     X, y, Q = data
     plane = np.linalg.lstsq(np.c_[X, np.ones(len(X))], y, rcond=None)[0]
@@ -115,12 +121,12 @@ GIVEN = [
 
 
 @pytest.mark.parametrize("given", GIVEN, ids=lambda given: ", ".join(given))
-def test_what_is_given_is_kept(given, data, usual_error):
+def test_what_is_given_is_kept(given, data, affine_error):
     X, y, Q = data
     model = fit(X, y, **given)
     for name, value in given.items():
         np.testing.assert_equal(getattr(model, name), value)
-    assert model.check and rms(model(Q) - f(Q)) < 2 * usual_error
+    assert model.check and rms(model(Q) - f(Q)) < 2 * affine_error
 
 
 def test_given_constants_that_the_data_contradict_are_refused(data):
