@@ -121,7 +121,7 @@ class _Contest:
             found = learners(
                 self._sheet, self._data, self._output, min(squares), is_log or is_small, is_serial
             )
-            challengers = self._challengers(champion, found, is_serial)
+            challengers = self._challengers(champion, found, is_serial, is_log)
             candidates += [Candidate(entry.cost(champion), entry.choice) for entry in challengers]
         return candidates
 
@@ -134,7 +134,7 @@ class _Contest:
         return _Entry(choice, errors, surcharge + (PRICE_OF_HELP if choice.shrink else 0))
 
     def _challengers(
-        self, champion: _Entry, found: Iterator[Learner], is_serial: bool
+        self, champion: _Entry, found: Iterator[Learner], is_serial: bool, is_log: bool
     ) -> Iterator[_Entry]:
         """Yield each trend alone, their blend, and the best of those with the NSM's help.
 
@@ -150,7 +150,8 @@ class _Contest:
             return
         if is_serial:
             alone = self._charged_for_extremes(alone, straight)
-        if (mixed := self._mixed([*alone, self._alone(straight)])) is not None:
+        # On a log, a share of the line would pay on new stretches, and spoil the familiar rows.
+        if mixed := self._mixed(alone if is_log else [*alone, self._alone(straight)]):
             alone.append(mixed)
         if not self._recipe.options.shrink_of(self._output):
             yield from alone

@@ -14,6 +14,7 @@ from nsmfast.fitting.trends._sheet import EXACT, Sheet, affine_errors
 MOST_LEARNED, HURRIED = 900, (250, 600)
 MOST_STEPS, CONVERGED = 30, 1e-3  # the latter is a gain in likelihood, for each row
 LOG_LENGTHS, LOG_NOISES = (-4.0, 6.0), (math.log(1e-10), math.log(1e3))
+FIRST_NOISES = (-2.0, -6.0, -10.0)  # logarithms
 DOUBT = 2.5  # of a length's logarithm, beforehand
 EVIDENCE = 3.0  # the log-likelihood by which bumps must beat pure noise
 HOPELESS = 1e3  # the cost of a covariance that cannot be factored
@@ -47,7 +48,7 @@ def bumps(sheet: Sheet, hurried: bool) -> Curve | None:
     count = int(np.clip(len(errors) // 3, *HURRIED)) if hurried else MOST_LEARNED
     some = sheet.with_rows(sheet.X[counted], errors[counted] / errors.std(), count)
     starts = (
-        _Process(frame, np.r_[np.full(len(frame), math.log(len(frame)) / 2), -2.0], smooth=False)
+        _Process(frame, np.r_[np.full(len(frame), math.log(len(frame)) / 2), 0], smooth=False)
         for frame in sheet.frames()
     )
     process = min((_learned(some, start) for start in starts), key=lambda each: each.cost)
@@ -85,9 +86,11 @@ def _learned(sheet: Sheet, start: _Process) -> _Process:
         slopes = np.r_[by_length + oddness / DOUBT, by_noise]
         return (cost + oddness @ oddness / 2) / rows, slopes / rows
 
+    # From a noise that is far off, the first step would overshoot to lengths of nothing.
+    firsts = [np.r_[start.logarithms[:-1], noise] for noise in FIRST_NOISES]
     best = minimize(
         cost_and_slopes,
-        start.logarithms,
+        start.logarithms if start.smooth else min(firsts, key=lambda at: cost_and_slopes(at)[0]),
         jac=True,
         method="L-BFGS-B",
         bounds=[LOG_LENGTHS] * len(start.frame) + [LOG_NOISES],
