@@ -150,11 +150,13 @@ class _Contest:
             return
         if is_serial:
             alone = self._charged_for_extremes(alone, straight)
-        # On a log, a share of the line would pay on new stretches, and spoil the familiar rows.
+        # On a log, a share of the line or a blunt NSM may pay on new stretches, yet spoil the rest.
         if mixed := self._mixed(alone if is_log else [*alone, self._alone(straight)]):
             alone.append(mixed)
         if not self._recipe.options.shrink_of(self._output):
             yield from alone
+        if is_log and not self._recipe.options.shrink_of(self._output):
+            return
         best = min(alone, key=lambda entry: entry.cost(champion))
         yield from self._helped(best, best.choice.curve)
         if champion.choice.shrink > 0:  # nearly the mean of the champion and this trend
