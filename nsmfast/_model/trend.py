@@ -67,7 +67,11 @@ class Trend:
     def __reduce__(self) -> tuple[Any, ...]:
         return Trend, (self.affine, self.terms)
 
+    @property
+    def summary(self) -> str:
+        """Each output's terms, in words."""
+        sums = "; ".join(" + ".join(["affine", *map(repr, groups)]) for groups in self.terms)
+        return sums if self.affine.limits is None else f"{sums}, clipped"
+
     def __repr__(self) -> str:
-        sums = [" + ".join(["affine", *map(repr, groups)]) for groups in self.terms]
-        clipped = "" if self.affine.limits is None else ", clipped"
-        return f"<Trend: {self.affine.gain.shape[-1]} → {len(sums)}, {'; '.join(sums)}{clipped}>"
+        return f"<Trend: {self.affine.gain.shape[-1]} → {len(self.terms)}, {self.summary}>"

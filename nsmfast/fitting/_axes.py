@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from nsmfast._base.arrays import Floats
+from nsmfast._base.arrays import Floats, Rows
 from nsmfast._model import standardised
 
 FAINT, SIGNIFICANT = 1e-3, 4  # a share of the widest direction, and standard errors
@@ -28,7 +28,7 @@ class Axes:
 
     def __init__(self, X: Floats, labels: Floats) -> None:
         self.columns, self.factors, self.resolution = standardised(X)
-        self.centre = X.mean(axis=0)
+        self.centre, self._labels = X.mean(axis=0), labels
         left, sizes, axes = np.linalg.svd(self.columns, full_matrices=False)
         rank = int(np.count_nonzero(sizes > self.resolution * sizes[0]))
         self.projection = np.eye(X.shape[1])
@@ -56,6 +56,15 @@ class Axes:
     def principal(self) -> Floats:
         """Weights for the columns that give uncorrelated ones of unit variance, (rank, d)."""
         return self._axes[: self.rank] / self._sizes[: self.rank, np.newaxis]
+
+    def most_telling(self, count: int) -> Rows:
+        """Return the columns whose values or sizes go most with the labels' values or sizes."""
+        centred = self._labels - self._labels.mean()
+        of_labels, of_columns = (
+            standardised(np.c_[values, np.abs(values)])[0] for values in (centred, self.columns)
+        )
+        strengths = np.abs(of_labels.T @ of_columns).reshape(4, -1).max(axis=0)
+        return np.sort(np.argsort(-strengths, kind="stable")[:count])
 
     def for_inputs(self, weights: Floats) -> Floats:
         """Return weights for the columns as weights for the inputs themselves."""

@@ -190,6 +190,7 @@ def fit_rows(X: Floats, y: Floats, options: FitOptions, source: Source) -> NSM:
         suspects_dropped=bool(options.drop_suspects),
         steps_left_out=source.steps_left_out,
         lags=source.lags,
+        trend=model.baseline.summary if isinstance(model.baseline, Trend) else None,
         without_suspects=assessment.without_suspects,
         free_run_error=assessment.free_run_error,
         familiar_error=assessment.familiar_error,
@@ -240,8 +241,8 @@ def _domain(X: Floats, constant: Mask) -> Floats:
 def _validation(plan: Plan, kept: Mask, retunes: bool) -> str:
     if not can_hold_out(plan.portions, kept):
         return "too few rows to hold any out"
-    anew = "all settings" if retunes else "the noise"
-    return f"{plan.portions.max() + 1} {plan.description}, {anew} chosen anew without each"
+    anew = "the baseline and the tuning" if retunes else "any trend and the noise"
+    return f"{plan.portions.max() + 1} {plan.description}, {anew} fitted anew without each"
 
 
 def _influence(model: NSM) -> Floats:

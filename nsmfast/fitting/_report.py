@@ -78,6 +78,8 @@ class FitReport:
         The steps of a `NARX`'s records that gave no row, because of gaps.
     free_run_error
         For a `NARX`: the root mean square error of free runs over held-out stretches.
+    trend : str
+        The terms of the baseline, if it is a `Trend`.
     lags : str
         A `NARX`'s lags, and how they were chosen.
     without_suspects
@@ -107,6 +109,7 @@ class FitReport:
     suspects_dropped: bool
     steps_left_out: int = 0
     lags: str | None = None
+    trend: str | None = None
     free_run_error: PerOutput | None = None
     without_suspects: Figures | None = None
     familiar_error: PerOutput | None = None
@@ -136,7 +139,7 @@ class FitReport:
             values["without_suspects"] = Figures(**figures)
         for name in state.keys() & {"samples", "steps_left_out"}:
             _require(name, state[name], type(state[name]) is int)
-        for name in state.keys() & {"validation", "lags"}:
+        for name in state.keys() & {"validation", "lags", "trend"}:
             _require(name, state[name], type(state[name]) is str)
         dropped = state["suspects_dropped"]
         _require("suspects_dropped", dropped, type(dropped) is bool)
@@ -240,6 +243,8 @@ class FitReport:
         }
 
     def _about_the_rows(self) -> Iterator[str]:
+        if self.trend:
+            yield f"Baseline: a trend, {self.trend}."
         if self.lags:
             yield f"Lags: {self.lags}."
         yield f"Validation: {self.validation}."
@@ -277,7 +282,7 @@ class FitReport:
             if len(self.output_names) > 1:
                 subject += f" of {_named('output', name)}"
             if shrink == 0:
-                yield f"{subject} predicts with its baseline alone: nothing else held up."
+                yield f"{subject} predicts with its baseline alone; the samples only set its bounds."
             elif share >= MOSTLY:
                 yield (
                     f"{subject} is acting as a nearest-neighbour regressor: L is so loose that "

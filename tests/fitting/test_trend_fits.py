@@ -79,3 +79,9 @@ def test_a_free_run_with_a_trend_is_the_plain_loop_and_is_as_reported():
     np.testing.assert_array_equal(narx.simulate(u, y[:2]), run)
     assert 0.5 < rms((run - y)[600:]) / narx.report.free_run_error < 2
     assert np.abs(narx.simulate(10 * u, y[:2])).max() < 100 * np.ptp(y)
+
+
+def test_one_curve_among_hundreds_of_inputs(random):
+    X, Q = random.uniform(-1, 1, (2, 150, 300))
+    model = fit(X, X[:, 270] ** 2)
+    assert rms(model(Q) - Q[:, 270] ** 2) < 0.05 and "Baseline: a trend" in str(model.report)

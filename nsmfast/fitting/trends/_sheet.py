@@ -16,6 +16,7 @@ from nsmfast.fitting.trends._curve import UNLIMITED, Curve
 MOST_ROWS = 20_000  # more would add time, and hardly any accuracy
 AT_A_LIMIT = 1e-6  # of the labels' spread; a solver stops about this short of its limit
 CORRELATED = 8  # from this ratio of spreads, what each input adds is worth a frame of its own
+MOST_COORDINATES = 64
 MOST_ROUNDS, FEWEST_COUNTED = 30, 10  # of letting go of saturated rows; and the rows left
 JITTER = 1e-13  # relative; keeps normal equations definite
 EXACT = 1e-22  # a mean square error, in spreads, that is only rounding
@@ -92,10 +93,12 @@ class Sheet:
         """Return matrices that take centred inputs to coordinates of unit variance.
 
         The first keeps the inputs apart. If they move together, as lags do, a second has what each
-        adds to those before it, such as a velocity.
+        adds to those before it, such as a velocity. Of very many inputs, only some are kept.
         """
         weights = [np.eye(self.X.shape[1])]
-        if self.axes.correlation > CORRELATED:
+        if self.X.shape[1] > MOST_COORDINATES:
+            weights = [weights[0][self.axes.most_telling(MOST_COORDINATES)]]
+        elif self.axes.correlation > CORRELATED:
             weights.append(self.axes.innovations)
         frames = []
         for each in weights:
