@@ -282,7 +282,7 @@ class FitReport:
             if len(self.output_names) > 1:
                 subject += f" of {_named('output', name)}"
             if shrink == 0:
-                yield f"{subject} predicts with its baseline alone; the samples only set its bounds."
+                yield f"{subject} predicts with its baseline alone; the samples set its bounds."
             elif share >= MOSTLY:
                 yield (
                     f"{subject} is acting as a nearest-neighbour regressor: L is so loose that "
