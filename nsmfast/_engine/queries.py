@@ -202,3 +202,18 @@ class Engine:
         if held_out is not None:
             held_out = np.array(held_out, np.float64)
         return _core.FreeRun(self.evaluator, series, taps, held_out).fill(start, on_progress)
+
+    def free_runs(
+        self,
+        series: Floats,
+        taps: Rows,
+        start: int,
+        threads: int | None = None,
+        on_progress: OnProgress | None = None,
+    ) -> Rows:
+        """Do as `free_run` for each of many series. From the step reached, outputs are infinite."""
+        reached = np.full(len(series), series.shape[1], np.int64)
+        threads = threads_for(threads, len(series) * self.query_time)
+        if len(series):
+            _core.FreeRuns(self.evaluator, series, taps).run(start, reached, threads, on_progress)
+        return reached

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import Any, Self
 
 import numpy as np
@@ -32,6 +32,8 @@ class Calibration:
         Held-out errors in units of the expected ones, from the least.
     ends : (k, 2)
         What no measurement passes: a limit, or an infinity.
+    run_widths : (k, steps, coverages)
+        For a dynamic model's forecast; see dynamics/_forecast.py. Empty for any other.
     """
 
     weights: Floats
@@ -41,6 +43,7 @@ class Calibration:
     far_slope: Floats
     scores: Floats
     ends: Floats
+    run_widths: Floats = field(default_factory=lambda: np.empty(0))
 
     def rank(self, coverage: float) -> int:
         """Return which of the scores a new one stays within, with that probability."""
@@ -63,11 +66,13 @@ class Calibration:
     def from_arrays(cls, arrays: Mapping[str, Floats], samples: Samples) -> Self:
         """Take the arrays from a file, and refuse those that cannot go with the samples."""
         k, d = samples.geometry.outputs, samples.geometry.inputs
+        runs = arrays["run_widths"]
         shapes = {
             "weights": (k, d, d),
             "spreads": (k, samples.size),
             "scores": (k, max(arrays["scores"].shape[-1], 1)),
             "ends": (k, 2),
+            "run_widths": (k, *runs.shape[1:]) if runs.ndim == 3 else (0,),
         }
         for name, array in arrays.items():
             least = -math.inf if name in ("weights", "ends") else 0
@@ -76,7 +81,7 @@ class Calibration:
         return cls(**arrays)
 
 
-CALIBRATION_ARRAYS = tuple(field.name for field in fields(Calibration))
+CALIBRATION_ARRAYS = tuple(each.name for each in fields(Calibration))
 
 
 def expected_error(

@@ -1,13 +1,14 @@
 """Judges the models of a fit by free runs over held-out stretches."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from nsmfast._base.arrays import Floats, Mask
-from nsmfast._model import parts_of
+from nsmfast._base.arrays import Floats, Mask, Rows
+from nsmfast._model import NSM, parts_of
+from nsmfast.dynamics._forecast import run_widths
 from nsmfast.dynamics._lags import Lags
 from nsmfast.dynamics._runs import Piece, TrainingRows
 from nsmfast.fitting import Data, StandIn
@@ -44,6 +45,12 @@ class FreeRunJudge:
         """Return the root mean square of runs that carry on from fold to fold."""
         squares = np.mean(list(self._fold_squares(data, stand_ins, restart=False)), axis=0)
         return np.sqrt(squares) * np.ptp(data.labels, axis=0)
+
+    def run_widths(self, data: Data, portions: Rows, models: Sequence[NSM]) -> Floats:
+        """Return what calibrates a forecast, given a model without each portion."""
+        held_out = (self.rows.pieces(data.rows[portions == each]) for each in np.unique(portions))
+        series = ([piece.series for piece in pieces] for pieces in held_out)
+        return run_widths(self.lags, list(zip(models, series, strict=True)))
 
     def _fold_squares(self, data: Data, stand_ins: StandIns, restart: bool) -> Iterator[Floats]:
         depth, spread = self.lags.depth, np.ptp(data.labels, axis=0) + TINY

@@ -1,8 +1,10 @@
 """Dynamic models: the next output from past outputs and inputs."""
 
 import os
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import fields
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -11,11 +13,13 @@ from numpy.typing import ArrayLike
 from nsmfast._base.arguments import as_count
 from nsmfast._base.arrays import Floats, Mask
 from nsmfast._base.progress import Progress
-from nsmfast._model import NSM, SmoothNSM, Wrapper, parts_of, write_model
+from nsmfast._model import NSM, SmoothNSM, Wrapper, calibration_of, parts_of, write_model
+from nsmfast.dynamics._forecast import STEPS, UNCALIBRATED, Forecast, half_widths
 from nsmfast.dynamics._given import GivenLags
 from nsmfast.dynamics._judge import FreeRunJudge
 from nsmfast.dynamics._lags import Lags
 from nsmfast.dynamics._picture import draw_record
+from nsmfast.dynamics._plans import read_plans
 from nsmfast.dynamics._records import (
     Record,
     first_signals,
@@ -195,7 +199,9 @@ class NARX(Wrapper):
     def _output_shape(self) -> tuple[int, ...]:
         return parts_of(self._model).samples.output_shape
 
-    def _one_step(self, u: Any, y: Any, ask: Callable[[Floats], Sequence[Floats]]) -> list[Any]:
+    def _one_step(
+        self, u: Any, y: Any, ask: Callable[[Floats], Sequence[Floats]]
+    ) -> tuple[Any, ...]:
         """Return the answers that `ask` gives for rows, each aligned with y."""
         lags = self._lags
         pairs, listed = split_records(u, y, lags.depth, (lags.inputs.width, lags.outputs.width))
@@ -204,8 +210,8 @@ class NARX(Wrapper):
             rows, known = lags.known_rows(record)
             by_record.append([_aligned(answers, known) for answers in ask(rows)])
         if not listed:
-            return by_record[0]
-        return [list(each) for each in zip(*by_record, strict=True)]
+            return tuple(by_record[0])
+        return tuple(list(each) for each in zip(*by_record, strict=True))
 
     def predict(self, u: Any, y: Any, **options: Any) -> Any:
         """Predict each y(t) from the measured past.
@@ -239,9 +245,7 @@ class NARX(Wrapper):
         floor, ceiling
             Each as `predict` returns.
         """
-        options["measurement"] = measurement
-        floor, ceiling = self._one_step(u, y, lambda rows: self._model.bounds(rows, **options))
-        return floor, ceiling
+        return self._one_step(u, y, partial(self._model.bounds, measurement=measurement, **options))
 
     def interval(self, u: Any, y: Any, coverage: float = 0.95, **options: Any) -> tuple[Any, Any]:
         """Return a calibrated interval for each measurement y(t), given the measured past.
@@ -258,9 +262,7 @@ class NARX(Wrapper):
         low, high
             Each as `predict` returns.
         """
-        options["coverage"] = coverage
-        low, high = self._one_step(u, y, lambda rows: self._model.interval(rows, **options))
-        return low, high
+        return self._one_step(u, y, partial(self._model.interval, coverage=coverage, **options))
 
     def simulate(
         self, u: ArrayLike, y_initial: ArrayLike, *, progress: bool | None = None
@@ -287,6 +289,15 @@ class NARX(Wrapper):
         ValueError
             If the run diverges out of the range of numbers that a model takes.
         """
+        series, _ = self._free_run(u, y_initial, progress)
+        return self._as_outputs(series).copy()
+
+    def _as_outputs(self, series: Floats) -> Floats:
+        """Return a view of the first columns, without that axis if y had none."""
+        return series[..., : self._lags.outputs.width] if self._output_shape else series[..., 0]
+
+    def _free_run(self, u: Any, y_initial: Any, progress: bool | None) -> tuple[Floats, int]:
+        """Return the series of a free run, and how many of its steps were given."""
         lags = self._lags
         if lags.is_driven and (u is None or np.isscalar(u)):
             raise ValueError("this model has inputs, so u must give them at each step")
@@ -296,7 +307,97 @@ class NARX(Wrapper):
             reached = engine.free_run(series, lags.taps, known, on_progress=on_progress)
         if reached < len(series):
             raise ValueError(f"the free run diverged by step {reached}; limits= would contain it")
-        return series[:, : lags.outputs.width].reshape(-1, *self._output_shape).copy()
+        return series, known
+
+    def simulate_many(
+        self,
+        U: ArrayLike,
+        y_initial: ArrayLike,
+        *,
+        threads: int | None = None,
+        progress: bool | None = None,
+    ) -> Floats:
+        """Run many plans from one past. Each gives the bits that `simulate` does.
+
+        Parameters
+        ----------
+        U : array_like, (B, T) or (B, T, m), or a list of DataFrames
+            Each plan is a ``u`` of `simulate`, so it starts with the inputs of the past steps.
+        y_initial
+            As for `simulate`.
+        threads, progress
+            As for `NSM.predict`.
+
+        Returns
+        -------
+        ndarray, (B, T) or (B, T, k)
+
+        Warns
+        -----
+        RuntimeWarning
+            If runs diverge. Those are ``inf`` from there on, so that no search for the least cost
+            picks them. The others are not affected.
+        """
+        lags, engine = self._lags, parts_of(self._model).engine
+        series, known = read_plans(U, y_initial, lags)
+        with Progress("simulating", progress) as on_progress:
+            reached = engine.free_runs(series, lags.taps, known, threads, on_progress)
+        if len(diverged := np.flatnonzero(reached < series.shape[1])):
+            warnings.warn(
+                f"{len(diverged)} of {len(series)} free runs diverged, and are inf from there on "
+                f"(plan {diverged[0]} by step {reached[diverged[0]]}); limits= would contain them",
+                RuntimeWarning,
+                stacklevel=2,
+            )
+        return self._as_outputs(series).copy()
+
+    def forecast(
+        self,
+        u: ArrayLike,
+        y_initial: ArrayLike,
+        coverage: float = 0.95,
+        *,
+        progress: bool | None = None,
+    ) -> Forecast:
+        """Return a free run, with a calibrated interval for the measurement at each step.
+
+        The widths come from the fit's free runs over held-out stretches. They hold for inputs and
+        states like those of the records, and are no bounds.
+
+        Parameters
+        ----------
+        u, y_initial, progress
+            As for `simulate`.
+        coverage : float
+            The share of measurements to hold at each step by itself, not along the whole run.
+
+        Returns
+        -------
+        Forecast
+            ``prediction``, ``low`` and ``high``, each as `simulate` returns, and ``horizon``.
+
+        Raises
+        ------
+        ValueError
+            If the model was not fitted, has too few rows for the coverage, or diverges.
+        """
+        parts, calibration = parts_of(self._model), calibration_of(self._model)
+        if calibration is None or not calibration.run_widths.size:
+            raise ValueError(UNCALIBRATED)
+        calibration.rank(coverage)  # refuses one that the rows cannot support
+        series, known = self._free_run(u, y_initial, progress)
+        table, lags = calibration.run_widths, self._lags
+        half = half_widths(table, float(coverage), len(series) - known)
+        if parts.settings.domain is not None:
+            inside = parts.engine.are_in_domain(lags.rows(series[known - lags.depth :]))
+            half = np.where(np.logical_and.accumulate(inside)[:, np.newaxis], half, np.inf)
+        prediction = series[:, : lags.outputs.width].copy()
+        low, high = prediction.copy(), prediction.copy()
+        np.maximum(prediction[known:] - half, calibration.ends[:, 0], out=low[known:])
+        np.minimum(prediction[known:] + half, calibration.ends[:, 1], out=high[known:])
+        shaped = self._as_outputs
+        horizon = int(STEPS[table.shape[1] - 1])
+        return Forecast(shaped(prediction), shaped(low), shaped(high), horizon)
 
     def plot(
         self, u: Any, y: Any, *, output: Any = 0, coverage: float | None = None, ax: Any = None

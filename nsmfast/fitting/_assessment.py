@@ -1,6 +1,6 @@
 """Turns held-out rows into the band, the calibration of intervals, and the report's figures."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -78,17 +78,20 @@ def assess(
         )
 
     kept_portions, free_run_error = [each[kept] for each in portions], None
+    calibration = calibrate(model, kept_portions, errors[:, kept], linear[kept], plan.pattern)
     if judge is not None:
         # Their bands are not chosen yet, and must not clip the runs.
         models = [each.replace(noise=LARGEST) for rows, each in splits[0] if kept[rows].any()]
         stand_ins = without_own_portion(models, kept_portions[0])
         free_run_error = per_output(judge.error(data[kept], stand_ins), shape)
+        run_widths = judge.run_widths(data[kept], kept_portions[0], models)
+        calibration = replace(calibration, run_widths=run_widths)
     return Assessment(
         _with_constants(model, constants, options),
         figures(np.ones_like(kept)),
         None if kept.all() else figures(kept),
         per_output(root_mean_square(errors[1]), shape) if len(splits) > 1 else None,
-        calibrate(model, kept_portions, errors[:, kept], linear[kept], plan.pattern),
+        calibration,
         free_run_error,
     )
 

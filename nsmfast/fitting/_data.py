@@ -70,6 +70,9 @@ class Judge(Protocol):
     def error(self, data: Data, stand_ins: Callable[[Mask], StandIn]) -> Floats:
         """Return the root mean square error of each output."""
 
+    def run_widths(self, data: Data, portions: Rows, models: Sequence[NSM]) -> Floats:
+        """Return that array of a `Calibration`, given a model without each portion."""
+
 
 def without_own_portion(models: Sequence[NSM], portions: Rows) -> Callable[[Mask], StandIn]:
     """Return the stand-ins for a judge, given a model without each portion, in their order."""

@@ -1,0 +1,162 @@
+"""Intervals for each step of a free run, from the errors of runs over steps that a model never saw.
+
+All that a forecast needs is one plain array, the `run_widths` of the model's `Calibration`. It
+does not refer to the samples, so a later model of the same plant may take it over as it is.
+`run_widths` also makes a new one from any recent steps, in about 80 predictions for each.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+
+from nsmfast._base.arrays import Floats
+from nsmfast._model import NSM, parts_of
+from nsmfast.dynamics._lags import Lags
+
+# The table has half-widths at these steps ahead, and at these coverages. The coverages are spaced
+# as the deviations of a normal error that hold them, along which a width is nearly straight.
+EVERY_STEP_UP_TO = 32
+STEPS = np.r_[1 : EVERY_STEP_UP_TO + 1, 40:65:8, 80:129:16, 160:257:32]
+SPACING = 0.125
+DEVIATIONS = np.arange(0, 4 + SPACING, SPACING)
+NORMAL = NormalDist()
+COVERAGES = np.array([2 * NORMAL.cdf(deviation) - 1 for deviation in DEVIATIONS])
+
+MOST_RUNS = 4000
+LOST = 100  # the error at which a run is given up, in spreads of the outputs
+CAUTION = 1.5  # a width's standard error is about this share of it, over the root of the runs
+RANDOM_WALK = 0.5  # the power of the step with which independent errors add up
+FASTEST_POWER = 0.6  # errors that grow faster than this may be those of an unstable plant
+
+UNCALIBRATED = (
+    "this model has no forecast, as that is calibrated on the held-out free runs of NARX.fit. A "
+    "model has none if it was built directly or saved by nsmfast 0.1, if its fit had too few steps "
+    "to hold any out, or once its samples or its prediction change. Fit again, or use simulate"
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Forecast:
+    """A free run, with an interval for the measurement at each step.
+
+    Attributes
+    ----------
+    prediction, low, high : ndarray, (T,) or (T, k)
+        Each starts with ``y_initial``.
+    horizon : int
+        For how many steps after ``y_initial`` the widths were measured. Later ones are
+        extrapolated.
+    """
+
+    prediction: Floats
+    low: Floats
+    high: Floats
+    horizon: int
+
+
+def run_widths(lags: Lags, trials: Sequence[tuple[NSM, Sequence[Floats]]]) -> Floats:
+    """Return half-widths for each output, each of the first STEPS, and each of the COVERAGES.
+
+    A trial is a model, and some unbroken series (T, k + m) that it has not seen.
+    """
+    every = [series for _, pieces in trials for series in pieces]
+    lengths = np.array([len(series) - lags.depth for series in every])
+    # A step is calibrated if at least half of the starts have that many steps after them.
+    starts = np.maximum(lengths - STEPS[:, np.newaxis] + 1, 0).sum(axis=1)
+    steps = STEPS[2 * starts >= starts[0]]
+    spreads = np.ptp(np.vstack(every)[:, : lags.outputs.width], axis=0)
+    stride = math.ceil(starts[0] / MOST_RUNS)
+    sizes = np.concatenate(
+        [_errors(model, lags, pieces, steps, stride, LOST * spreads) for model, pieces in trials]
+    )
+    return np.array([[_widths(of[~np.isnan(of)]) for of in output] for output in sizes.T])
+
+
+def _errors(
+    model: NSM, lags: Lags, pieces: Sequence[Floats], steps: Floats, stride: int, lost: Floats
+) -> Floats:
+    """Return the errors' sizes, (runs, steps, k), in order of time. NaN is a step not taken."""
+    depth, outputs, engine = lags.depth, lags.outputs.width, parts_of(model).engine
+    lengths = np.array([len(series) for series in pieces])
+    joined, ends = np.vstack(pieces), np.repeat(np.cumsum(lengths), lengths)
+    firsts = np.flatnonzero(np.arange(len(joined)) + depth < ends)[::stride]
+    room = ends[firsts] - firsts - depth
+    sizes = np.full((len(firsts), len(steps), outputs), np.nan)
+    pasts = joined[firsts[:, np.newaxis] + np.arange(depth), :outputs]
+    is_lost, done = np.zeros(len(firsts), bool), 0
+    for at, step in enumerate(steps):
+        # Long runs from neighbouring starts are nearly the same, so only some go on.
+        thinning = 2 ** max(0, math.ceil(math.log2(step / EVERY_STEP_UP_TO)))
+        going = (room >= step) & (np.arange(len(firsts)) % thinning == 0)
+        sizes[going & is_lost, at] = np.inf
+        runs = np.flatnonzero(going & ~is_lost)
+        series = joined[firsts[runs, np.newaxis] + np.arange(done, depth + step)]
+        measured = series[:, -1, :outputs].copy()
+        series[:, :depth, :outputs] = pasts[runs]
+        engine.free_runs(series, lags.taps, depth)
+        sizes[runs, at] = np.abs(series[:, -1, :outputs] - measured)
+        pasts[runs], done = series[:, series.shape[1] - depth :, :outputs], step
+        is_lost[runs] = (sizes[runs, at] > lost.max()).any(axis=1) & lost.any()
+    return sizes
+
+
+def _widths(sizes: Floats) -> Floats:
+    """Return the half-width for each of the COVERAGES, from one step's errors in order of time."""
+    count = len(sizes)
+    ranks = np.ceil((count + 1) * COVERAGES).astype(int).clip(1, count)
+    # Past the largest error, the tail is taken to be a normal one.
+    tail = np.maximum(DEVIATIONS / NORMAL.inv_cdf(1 - 0.5 / (count + 1)), 1)
+    return np.sort(sizes)[ranks - 1] * tail * (1 + CAUTION / math.sqrt(_independent(sizes)))
+
+
+def _independent(sizes: Floats) -> float:
+    """Return how many independent runs these are worth, as neighbouring ones err alike."""
+    ranks = np.searchsorted(np.sort(sizes), sizes).astype(float)
+    ranks -= ranks.mean()
+    if not ranks.any():
+        return len(sizes)
+    covariances = np.fft.irfft(np.abs(np.fft.rfft(ranks, 2 * len(ranks))) ** 2)[: len(ranks)]
+    alike = covariances[: np.argmax(covariances <= 0)].sum() / covariances[0]
+    return len(sizes) / (2 * alike - 1)
+
+
+def half_widths(table: Floats, coverage: float, count: int) -> Floats:
+    """Return the half-width at each of the first steps ahead, (count, k)."""
+    place = -NORMAL.inv_cdf((1 - coverage) / 2) / SPACING
+    below = int(place)
+    if below + 1 >= len(DEVIATIONS):
+        known = table[..., -1].T * (place * SPACING / DEVIATIONS[-1])
+    elif share := place - below:
+        known = (1 - share) * table[..., below].T + share * table[..., below + 1].T
+    else:
+        known = table[..., below].T
+    if count <= min(len(known), EVERY_STEP_UP_TO):
+        return known[:count]
+    steps, ahead = STEPS[: len(known)], np.arange(1, count + 1)
+    within, beyond = ahead[: steps[-1]], ahead[steps[-1] :]
+    before, after = np.searchsorted(steps, within, "right") - 1, np.searchsorted(steps, within)
+    return np.vstack([np.maximum(known[before], known[after]), _extrapolated(table, known, beyond)])
+
+
+def _extrapolated(table: Floats, known: Floats, ahead: Floats) -> Floats:
+    """Return half-widths past the horizon, going by how the errors grew over its second half."""
+    steps = STEPS[: len(known)]
+    horizon, middle = steps[-1], np.searchsorted(steps, steps[-1] // 2)
+    if steps[middle] == horizon:  # one step says nothing of growth
+        return np.full((len(ahead), len(table)), np.inf)
+    usual = table[..., DEVIATIONS <= 2].mean(axis=-1)  # steadier than any one coverage
+    ahead = ahead[:, np.newaxis]
+    with np.errstate(all="ignore"):  # widths may be 0, and may be or become infinite
+        rise = np.fmax(np.log(usual[:, -1] / usual[:, middle]), 0)
+        power = rise / math.log(horizon / steps[middle])
+        growth = np.where(
+            power > FASTEST_POWER,
+            np.exp(rise * (ahead - horizon) / (horizon - steps[middle])),
+            0,
+        )
+        # A drift outgrows the noise that hides it, so the power may still rise.
+        growth = np.maximum(growth, (ahead / horizon) ** (power + np.minimum(power, RANDOM_WALK)))
+        return np.fmax(known[middle:].max(axis=0) * growth, 0)
