@@ -19,6 +19,7 @@ class Series:
     input_lags: list[int]
     given: int  # the first test rows, which start a free run and are not scored
     unit: str
+    feedthrough: bool = False  # whether chosen lags may include u(t)
 
     def rows(self, record: tuple[np.ndarray, np.ndarray], first: int) -> tuple[np.ndarray, ...]:
         """Return the lagged rows and their labels, from the given time on."""
@@ -50,7 +51,8 @@ def silverbox(data: Path) -> Series:
     file = loadmat(data / "silverbox/SNLS80mV.mat")
     u, y = 1000 * file["V1"].ravel(), 1000 * file["V2"].ravel()
     train, test = slice(40650, 105712), slice(105712, 127400)
-    return Series((u[train], y[train]), (u[test], y[test]), [1, 2], [0, 1, 2], 50, "mV")
+    records = (u[train], y[train]), (u[test], y[test])
+    return Series(*records, [1, 2], [0, 1, 2], 50, "mV", feedthrough=True)
 
 
 def silverbox_arrow(data: Path) -> Series:
@@ -84,7 +86,7 @@ def hair_dryer(data: Path) -> Series:
 def heat_exchanger(data: Path) -> Series:
     """Read a liquid that steam heats (the DaISy collection, KU Leuven)."""
     train, test = np.split(np.loadtxt(data / "heat-exchanger/exchanger.dat")[:, 1:], [3000])
-    return Series(tuple(train.T), tuple(test.T), [1, 2], [1, 2], 20, "")
+    return Series(tuple(train.T), tuple(test.T), [1, 2], [1, 2], 20, "", feedthrough=True)
 
 
 def stirred_tank(data: Path) -> Series:
