@@ -141,7 +141,8 @@ def score_series(name: str, series: Series, beyond: Series | None) -> Iterator[S
 def score_table(name: str, table: tuple[np.ndarray, ...]) -> Scores:
     """Score data that are no time series."""
     scores, (X, y, Q, truth) = Scores(name), table
-    scores.add_ours(scores.timed(OURS, nsmfast.fit, X, y), Q, truth)
+    with warnings.catch_warnings(action="ignore", category=nsmfast.SuspectRowsWarning):
+        scores.add_ours(scores.timed(OURS, nsmfast.fit, X, y), Q, truth)
     scores.add_peers(scores.fit_peers(regressors.FOR_TABLES, X, y), Q, truth)
     scores.add_mapie(*table)
     return scores

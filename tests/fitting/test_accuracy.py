@@ -10,26 +10,51 @@ from nsmfast import NARX, fit
 from nsmfast._engine import Engine
 
 
-def scores(series):
-    """Our errors one step ahead and in free run, ARX's, and the band's coverage and width."""
-    narx = NARX.fit(*series.train, series.output_lags, series.input_lags)
+def errors(narx, series):
+    """One step ahead and in free run."""
     (u, y), given = series.test, series.given
+    runs = narx.predict(u, y), narx.simulate(u, y[:given])
+    return np.array([rms((run - y)[given:]) for run in runs])
+
+
+def band(narx, series):
+    """The share of measurements inside it, and its mean width."""
+    (u, y), given = series.test, series.given
+    floor, ceiling = np.array(narx.bounds(u, y, measurement=True))[:, given:]
+    return np.mean((floor <= y[given:]) & (y[given:] <= ceiling)), np.mean(ceiling - floor)
+
+
+def with_given_lags(series):
+    return NARX.fit(*series.train, series.output_lags, series.input_lags)
+
+
+def with_chosen_lags(series):
+    return NARX.fit(*series.train, feedthrough=series.feedthrough)
+
+
+def scores(series):
+    """Our errors with the given lags, ARX's, and the band's coverage and width."""
+    narx = with_given_lags(series)
     X, labels, Q, truth = series.table()
     plane = np.linalg.lstsq(np.c_[X, np.ones(len(X))], labels, rcond=None)[0]
 
     def arx(rows):
         return rows @ plane[:-1] + plane[-1]
 
-    ours = rms(narx.predict(u, y)[given:] - truth), rms(narx.simulate(u, y[:given])[given:] - truth)
     theirs = rms(arx(Q) - truth), rms(series.free_run(arx) - truth)
-    floor, ceiling = np.array(narx.bounds(u, y, measurement=True))[:, given:]
-    inside = (floor <= truth) & (truth <= ceiling)
-    return np.array(ours), np.array(theirs), inside.mean(), np.mean(ceiling - floor)
+    return errors(narx, series), np.array(theirs), *band(narx, series)
 
 
 def test_silverbox(data_folder):
     ours, _, coverage, width = scores(measured.silverbox(data_folder))
-    assert (ours <= [0.115, 0.5]).all() and coverage >= 0.995 and width <= 5
+    assert (ours <= [0.09, 0.35]).all() and coverage >= 0.995 and width <= 1.5
+
+
+def test_silverbox_with_chosen_lags(data_folder):
+    series, arrow = measured.silverbox(data_folder), measured.silverbox_arrow(data_folder)
+    narx = with_chosen_lags(series)
+    assert errors(narx, series)[1] <= 0.28 and errors(narx, arrow)[1] <= 0.55
+    assert band(narx, series)[0] >= 0.995
 
 
 @pytest.mark.parametrize(
@@ -41,9 +66,29 @@ def test_beside_arx(name, most, data_folder):
     assert (ours / theirs <= most).all() and coverage >= 0.99
 
 
-def test_airfoil(data_folder):
-    X, y, Q, truth = measured.airfoil(data_folder)
-    assert rms(fit(X, y)(Q) - truth) <= 1.75
+def test_heat_exchanger_with_chosen_lags(data_folder):
+    series = measured.heat_exchanger(data_folder)
+    narx = with_chosen_lags(series)
+    assert errors(narx, series)[1] <= 0.19 and band(narx, series)[0] >= 0.985
+
+
+def test_the_band_of_the_tanks_with_chosen_lags(data_folder):
+    series = measured.cascaded_tanks(data_folder)
+    assert band(with_chosen_lags(series), series)[0] >= 0.985
+
+
+def test_the_band_of_two_outputs_without_noise(data_folder):
+    series = measured.stirred_tank(data_folder)
+    assert band(with_given_lags(series), series)[0] >= 0.985
+
+
+@pytest.mark.filterwarnings("ignore::nsmfast.SuspectRowsWarning")  # the power plant has a few
+@pytest.mark.parametrize(
+    ("name", "most"), [("airfoil", 1.45), ("concrete", 4.3), ("power_plant", 2.95)]
+)
+def test_tables(name, most, data_folder):
+    X, y, Q, truth = getattr(measured, name)(data_folder)
+    assert rms(fit(X, y)(Q) - truth) <= most
 
 
 def test_short_records_of_simulated_plants():
