@@ -21,7 +21,7 @@ from nsmfast._model import (
     steepest_pair,
 )
 from nsmfast.analysis._thinning import thin
-from nsmfast.dynamics import NARX
+from nsmfast.dynamics import NARX, Online
 from nsmfast.fitting import FitReport, SuspectRowsWarning, fit
 
 __all__ = [
@@ -31,6 +31,7 @@ __all__ = [
     "FalsifiedError",
     "FitReport",
     "LipschitzCurve",
+    "Online",
     "Result",
     "ShardResult",
     "SmoothNSM",

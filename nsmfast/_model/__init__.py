@@ -1,5 +1,6 @@
 """The model, and all that other folders may know of it: `parts_of` and `model_of`."""
 
+from nsmfast._model.adapting import adapted
 from nsmfast._model.affine import Affine, least_squares, standardised
 from nsmfast._model.baseline import Baseline, centred_dot
 from nsmfast._model.calibration import Calibration, expected_error
@@ -18,7 +19,7 @@ from nsmfast._model.pairs import PAIR_ROUNDING, FalsifiedError, PairSearch
 from nsmfast._model.parts import Parts, calibration_of, parts_of
 from nsmfast._model.queries import answer_queries
 from nsmfast._model.residual import residual_model
-from nsmfast._model.samples import Samples
+from nsmfast._model.samples import Samples, Segment
 from nsmfast._model.settings import RANGES, Settings
 from nsmfast._model.shards import ShardResult, merge_shards
 from nsmfast._model.smooth import SmoothNSM
@@ -46,12 +47,14 @@ __all__ = [
     "Rounding",
     "Samples",
     "Saved",
+    "Segment",
     "Settings",
     "ShardResult",
     "SmoothNSM",
     "Terms",
     "Trend",
     "Wrapper",
+    "adapted",
     "answer_queries",
     "calibration_of",
     "centred_dot",

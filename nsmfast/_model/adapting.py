@@ -15,8 +15,10 @@ PROBES = 128  # points at which two bands are compared
 PARTNER_RANK = 32  # a probe lies half way to this neighbour, which is past any repeats of a sample
 
 
-def adapted(samples: Samples, new: Segment, settings: Settings, progress: bool | None) -> Settings:
-    """Return settings that the samples allow, given that all but the `new` ones did.
+def adapted(
+    samples: Samples, new: Segment | None, settings: Settings, progress: bool | None
+) -> Settings:
+    """Return settings that the samples allow, given that all but the `new` ones, if any, did.
 
     A noise of 0 says that the labels are exact, so then only L can rise.
     """

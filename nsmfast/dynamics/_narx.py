@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from functools import partial
 from typing import Any, Self
 
@@ -30,6 +30,8 @@ from nsmfast.dynamics._records import (
 from nsmfast.dynamics._runs import TrainingRows
 from nsmfast.dynamics._search import chosen_lags, usual_lags
 from nsmfast.fitting import FitOptions, FitReport, Source, fit_rows
+
+FOLDS = 10
 
 
 class NARX(Wrapper):
@@ -87,7 +89,7 @@ class NARX(Wrapper):
         input_lags: Any = "auto",
         *,
         feedthrough: bool = False,
-        folds: int = 10,
+        folds: int = FOLDS,
         **options: Any,
     ) -> Self:
         """Fit a model, judged both one step ahead and on free runs over held-out stretches.
@@ -131,18 +133,8 @@ class NARX(Wrapper):
         if None in given and not _presumes_rows(FitOptions(**options)):
             free = [column for column, each in enumerate(given) if each is None]
             lags, lags_in_words = chosen_lags(records, lags, free, feedthrough)
-        rows = TrainingRows(lags, records, as_count("folds", folds, 2))
-        source = Source(
-            input_names=lags.row_names(),
-            output_names=outputs.names,
-            judge=FreeRunJudge(lags, rows),
-            spoiled=rows.spoiled,
-            describe=rows.describe,
-            steps_left_out=rows.steps_left_out,
-            lags=lags_in_words,
-        )
-        labels = rows.labels if y_is_table else rows.labels[:, 0]
-        model = fit_rows(rows.X, labels, FitOptions(**options, folds=rows.folds), source)
+        folds = as_count("folds", folds, 2)
+        model = fit_records(lags, lags_in_words, records, y_is_table, folds, FitOptions(**options))
         return cls._assembled(model, lags)
 
     @property
@@ -415,6 +407,35 @@ class NARX(Wrapper):
             for lags in (self.output_lags, self.input_lags)
         )
         return f"<NARX: output lags {outputs}, input lags {inputs}, {self._model}>"
+
+
+def lags_of(narx: NARX) -> Lags:
+    """Return the layout of a NARX's rows."""
+    return narx._lags  # noqa: SLF001 - the one door, as `parts_of` is for a model
+
+
+def fit_records(
+    lags: Lags,
+    lags_in_words: str,
+    records: list[Record],
+    y_is_table: bool,
+    folds: int,
+    options: FitOptions,
+) -> NSM:
+    """Fit a model to the rows of checked records."""
+    rows = TrainingRows(lags, records, folds)
+    source = Source(
+        input_names=lags.row_names(),
+        output_names=lags.outputs.names,
+        judge=FreeRunJudge(lags, rows),
+        spoiled=rows.spoiled,
+        describe=rows.describe,
+        steps_left_out=rows.steps_left_out,
+        lags=lags_in_words,
+        calls_between=1,
+    )
+    labels = rows.labels if y_is_table else rows.labels[:, 0]
+    return fit_rows(rows.X, labels, replace(options, folds=rows.folds), source)
 
 
 def _presumes_rows(options: FitOptions) -> bool:

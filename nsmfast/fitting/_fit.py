@@ -135,6 +135,8 @@ class Source:
         The steps of the records that gave no row, because of gaps.
     lags
         Which lags make a row, in words.
+    calls_between
+        Those between the user's call and `fit_rows`, which a warning must skip.
     """
 
     input_names: Names | None
@@ -144,6 +146,7 @@ class Source:
     describe: Callable[[list[int]], str] | None = None
     steps_left_out: int = 0
     lags: str | None = None
+    calls_between: int = 0
 
 
 def fit_rows(X: Floats, y: Floats, options: FitOptions, source: Source) -> NSM:
@@ -190,6 +193,7 @@ def fit_rows(X: Floats, y: Floats, options: FitOptions, source: Source) -> NSM:
         suspects_dropped=bool(options.drop_suspects),
         steps_left_out=source.steps_left_out,
         lags=source.lags,
+        given=options.given,
         trend=model.baseline.summary if isinstance(model.baseline, Trend) else None,
         without_suspects=assessment.without_suspects,
         free_run_error=assessment.free_run_error,
@@ -199,7 +203,7 @@ def fit_rows(X: Floats, y: Floats, options: FitOptions, source: Source) -> NSM:
     )
     if suspects.any():
         where = f" {source.describe(list(report.suspect_rows))}" if source.describe else ""
-        warnings.warn(report.suspects_sentence() + where, SuspectRowsWarning, stacklevel=3)
+        warnings.warn(report.suspects_sentence() + where, SuspectRowsWarning, stacklevel=3 + source.calls_between)
     named = parts.samples.renamed(source.input_names, source.output_names)
     return model_of(Parts.of(named, parts.settings), report, assessment.calibration)
 

@@ -10,7 +10,10 @@ from numpy.typing import ArrayLike
 from nsmfast._base.arguments import as_limits, as_numbers, by_output, for_each_output
 from nsmfast._base.names import Names
 from nsmfast._base.tables import match_columns
-from nsmfast._model import RANGES, Affine, Trend
+from nsmfast._model import NSM, RANGES, Affine, Trend
+
+LEAST_SQUARES = "affine"  # among the names of what was given: the baseline, as that word
+GIVEN_NAMES = (*RANGES, "weights", "baseline", LEAST_SQUARES)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +33,26 @@ class FitOptions:
     folds: int | ArrayLike | None = None
     drop_suspects: bool = True
     progress: bool | None = None
+
+    @classmethod
+    def of_model(cls, model: NSM) -> Self:
+        """Return the options that made a fitted model, but for the folds."""
+        report = model.report
+        names = ("p", "exponent", "limits", "method", *(set(report.given) - {LEAST_SQUARES}))
+        given = {name: getattr(model, name) for name in names}
+        if LEAST_SQUARES in report.given:
+            given["baseline"] = LEAST_SQUARES
+        return cls(**given, drop_suspects=report.suspects_dropped, progress=False)
+
+    @property
+    def given(self) -> tuple[str, ...]:
+        """The names of what the fit would otherwise choose."""
+        names = [name for name in RANGES if getattr(self, name) is not None]
+        if not _is_auto(self.weights):
+            names.append("weights")
+        if not _is_auto(self.baseline):
+            names.append(LEAST_SQUARES if isinstance(self.baseline, str) else "baseline")
+        return tuple(names)
 
     def checked(self, input_names: Names | None, output_names: Names | None, outputs: int) -> Self:
         """Return options with checked constants, and whatever has names in the data's order.

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from nsmfast._base.arrays import Floats, frozen, shown
 from nsmfast._model import Parts
 from nsmfast.fitting._layout import Layout
+from nsmfast.fitting._options import GIVEN_NAMES
 
 WANTED_COVERAGE = 0.99
 MOSTLY = 0.8  # a share on plateaus from which the model is in effect a nearest-neighbour regressor
@@ -88,6 +89,11 @@ class FitReport:
         If rows resemble each other: the error on rows whose like the model has seen.
     constant_inputs, stepped_inputs : tuple of int
         The inputs that never varied, and those that took only a few values.
+    given : tuple of str
+        The settings that were given and not chosen; "affine" stands for that baseline.
+    is_carried_over : bool
+        Whether `Online` has changed the model since. ``samples`` and the constants are then the
+        present ones, and the rest is from its last fit.
     """
 
     samples: int
@@ -115,6 +121,15 @@ class FitReport:
     familiar_error: PerOutput | None = None
     constant_inputs: tuple[int, ...] | None = None
     stepped_inputs: tuple[int, ...] | None = None
+    given: tuple[str, ...] = ()
+    is_carried_over: bool = False
+
+    def carried_over(self, parts: Parts) -> Self:
+        """Return the report for a later version of its model."""
+        shape = parts.samples.output_shape
+        constants = {name: per_output(getattr(parts.settings, name), shape) for name in CONSTANTS}
+        size = parts.samples.size
+        return replace(self, samples=size, suspect_rows=(), is_carried_over=True, **constants)
 
     def as_dict(self) -> dict[str, Any]:
         """Return the attributes as plain numbers, strings, lists and dictionaries."""
@@ -122,7 +137,7 @@ class FitReport:
 
     def state(self) -> dict[str, Any]:
         """Return what a saved file holds: the attributes, but for those at their defaults."""
-        defaults = {field.name: field.default for field in fields(self)}
+        defaults = {field.name: _plain(field.default) for field in fields(self)}
         return {name: value for name, value in self.as_dict().items() if value != defaults[name]}
 
     @classmethod
@@ -141,8 +156,10 @@ class FitReport:
             _require(name, state[name], type(state[name]) is int)
         for name in state.keys() & {"validation", "lags", "trend"}:
             _require(name, state[name], type(state[name]) is str)
-        dropped = state["suspects_dropped"]
-        _require("suspects_dropped", dropped, type(dropped) is bool)
+        for name in state.keys() & {"suspects_dropped", "is_carried_over"}:
+            _require(name, state[name], type(state[name]) is bool)
+        values["given"] = _saved_list("given", state.get("given", ()), str)
+        _require("given", values["given"], set(values["given"]) <= set(GIVEN_NAMES))
         for name, count in (("input_names", inputs), ("output_names", math.prod(shape))):
             values[name] = _saved_list(name, state[name], str)
             _require(name, state[name], len(state[name]) == count)
@@ -243,6 +260,8 @@ class FitReport:
         }
 
     def _about_the_rows(self) -> Iterator[str]:
+        if self.is_carried_over:
+            yield "The model has learned online since its last fit, which the figures are from."
         if self.trend:
             yield f"Baseline: a trend, {self.trend}."
         if self.lags:

@@ -1,0 +1,111 @@
+"""Judges each new row by the errors before it, and keeps a model's intervals true.
+
+The fit's calibration says where errors are larger. How large they are now is told by the latest
+scores: errors on rows that the model had not yet seen, in units of the expected ones.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from nsmfast._base.arrays import LARGEST, Floats
+from nsmfast._model import NSM, Calibration, expected_error, parts_of
+
+MOST_SCORES, FEWEST_SCORES = 1000, 100  # that are kept; between them, as many as there are samples
+SURPRISE_RATE = 0.01  # among ordinary rows, for all outputs together
+FEW_SCORES = 10  # n scores have not shown their worst: the limit is 1 + this / n times higher
+GROSS = 1.5  # times the limit; a smaller error cannot widen the band by much
+WILD = 10  # a distance, in radii of the fit's samples, at which an input may be a glitch
+ROUNDING = 1e-12  # relative to the labels; no smaller error is a surprise
+HIGH = 0.9  # the quantile of the scores that a forecast widens with
+LATEST, SHIFT = 50, 1.5  # a plant has changed if this many scores are this many times the usual
+
+
+class Verdict(NamedTuple):
+    """What was found of one row. The arrays have an entry for each output."""
+
+    scores: Floats
+    spreads: Floats
+    is_surprise: bool
+    is_suspect: bool
+
+
+@dataclass(frozen=True)
+class Errors:
+    """What a learner knows of its errors.
+
+    Attributes
+    ----------
+    fitted
+        The calibration of the last fit.
+    spreads
+        A model with the learner's samples, whose labels are the errors to expect there.
+    scores : (k, n)
+        From the oldest.
+    """
+
+    fitted: Calibration
+    spreads: NSM
+    scores: Floats
+
+    @classmethod
+    def of(cls, model: NSM, fitted: Calibration) -> Self:
+        """Start from a fit."""
+        spreads = NSM(
+            model.X, fitted.spreads.T, np.inf, weights=fitted.weights, check=False, progress=False
+        )
+        rows = fitted.scores.shape[1]
+        ranks = np.linspace(rows - 1, 0, min(rows, MOST_SCORES)).round().astype(int)
+        # They have no order in time, and must not leave by size.
+        return cls(fitted, spreads, fitted.scores[:, np.random.default_rng(0).permutation(ranks)])
+
+    def verdict(self, model: NSM, x: Floats, y: Floats) -> Verdict:
+        """Judge a row, (d,) and (k,), that the model has not seen."""
+        fitted, nearest = self.fitted, self.spreads.evaluate(x[np.newaxis])
+        spreads, distances = nearest.prediction[0], nearest.nearest_distance[0]
+        expected = expected_error(spreads, distances, fitted.slope, fitted.reach, fitted.far_slope)
+        errors = np.abs(model.predict(x[np.newaxis])[0] - y)
+        rounding = ROUNDING * parts_of(model).samples.magnitudes
+        allowed = np.maximum(self._limits() * expected, rounding)
+        scores = np.minimum(errors, LARGEST * expected.clip(max=1)) / expected
+        is_suspect = (errors > GROSS * allowed).any() or np.max(distances) > WILD
+        return Verdict(scores, spreads, bool((errors > allowed).any()), bool(is_suspect))
+
+    def _limits(self) -> Floats:
+        outputs, count = self.scores.shape
+        rank = min(math.ceil((count + 1) * (1 - SURPRISE_RATE / outputs)), count) - 1
+        return np.partition(self.scores, rank)[:, rank] * (1 + FEW_SCORES / count)
+
+    def with_scores(self, scores: Floats) -> Self:
+        """Add those of one row, and forget the oldest."""
+        kept = min(max(parts_of(self.spreads).samples.size, FEWEST_SCORES), MOST_SCORES)
+        latest = np.concatenate([self.scores[:, 1 - kept :], scores[:, np.newaxis]], axis=1)
+        return type(self)(self.fitted, self.spreads, latest)
+
+    def with_rows(self, X: Floats, spreads: Floats) -> Self:
+        """Follow a model that gains samples."""
+        return type(self)(self.fitted, self.spreads.with_samples(X, spreads), self.scores)
+
+    def select(self, rows: slice) -> Self:
+        """Follow a model that loses samples."""
+        return replace(self, spreads=self.spreads.select(rows))
+
+    @property
+    def have_shifted(self) -> bool:
+        """Whether the latest errors are far larger or smaller than those of the fit."""
+        usual = self.fitted.scores[:, self.fitted.scores.shape[1] // 2]
+        latest = np.median(self.scores[:, -LATEST:], axis=1)
+        # The fit's scores err on the large side, so smaller ones must be more so.
+        return bool(((latest > SHIFT * usual) | (latest < usual / SHIFT**2)).any())
+
+    def calibration(self) -> Calibration:
+        """Return that of the present model."""
+        fitted, scores = self.fitted, np.sort(self.scores)
+        widths = fitted.run_widths
+        if widths.size:  # free runs are taken to get worse as single steps do
+            now, then = (each[:, int(HIGH * each.shape[1])] for each in (scores, fitted.scores))
+            growth = np.divide(now, then, out=np.ones_like(now), where=(now > then) & (then > 0))
+            widths = widths * growth[:, np.newaxis, np.newaxis]
+        return replace(fitted, spreads=self.spreads.y.T, scores=scores, run_widths=widths)

@@ -1,0 +1,107 @@
+"""What differs between a static model and a NARX: how a sample is read, and how rows are fitted."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from nsmfast._base.arrays import LARGEST, Floats, check_range
+from nsmfast._base.tables import read_table
+from nsmfast._engine import read_row
+from nsmfast._model import NSM, parts_of
+from nsmfast.dynamics._lags import Lags
+from nsmfast.dynamics._narx import FOLDS, NARX, fit_records, lags_of
+from nsmfast.dynamics._records import Record, Signals
+from nsmfast.fitting import FitOptions, Source, fit_rows
+
+Past = tuple[Floats, ...]  # the latest steps, from the oldest
+Reading = tuple[tuple[Floats, Floats] | None, Past]  # a row and its labels if any; the new past
+
+
+@dataclass(frozen=True)
+class StaticPlant:
+    """Each sample is a row."""
+
+    echo = 0
+
+    def read(self, model: NSM, past: Past, x: Any, y: Any) -> Reading:
+        """Check a sample."""
+        geometry = parts_of(model).geometry
+        point = _one("x", x, Signals(geometry.inputs, model.input_names), geometry.largest)
+        return (point, _one("y", y, Signals(geometry.outputs, model.output_names), LARGEST)), past
+
+    def fit(self, model: NSM, options: FitOptions) -> NSM:
+        """Fit a model's samples."""
+        return fit_rows(model.X, model.y, options, Source(model.input_names, model.output_names))
+
+
+@dataclass(frozen=True)
+class DynamicPlant:
+    """Each step makes a row, with those before it."""
+
+    lags: Lags
+
+    @classmethod
+    def of(cls, narx: NARX) -> Self:
+        """Take a NARX's lags."""
+        return cls(lags_of(narx))
+
+    @property
+    def echo(self) -> int:
+        """For how many steps an output comes back in the rows."""
+        return max(max(each, default=0) for each in self.lags.of_outputs)
+
+    def read(self, model: NSM, past: Past, u: Any, y: Any) -> Reading:
+        """Check a step. It has no row until the lags are filled."""
+        lags, largest = self.lags, parts_of(model).geometry.largest
+        if u is None and lags.is_driven:
+            raise ValueError("this model has inputs, so u cannot be None")
+        if u is not None and not lags.inputs.width and np.size(u):
+            raise ValueError("this model has no input: pass None for u")
+        is_unused = u is None or not lags.inputs.width
+        inputs = np.zeros(lags.inputs.width) if is_unused else _one("u", u, lags.inputs, largest)
+        outputs = _one("y", y, lags.outputs, largest)
+        steps = (*past, np.concatenate([outputs, inputs]))
+        if len(steps) <= lags.depth:
+            return None, steps
+        return (lags.rows(np.array(steps))[0], outputs), steps[1:]
+
+    def fit(self, model: NSM, options: FitOptions) -> NSM:
+        """Fit a model's samples, as the records that they were rows of."""
+        records = records_of(self.lags, model.X, model.y.reshape(len(model.X), -1))
+        y_is_table = model.y.ndim == 2
+        return fit_records(self.lags, self.lags.in_words(), records, y_is_table, FOLDS, options)
+
+
+Plant = StaticPlant | DynamicPlant
+
+
+def records_of(lags: Lags, X: Floats, labels: Floats) -> list[Record]:
+    """Return records that have just these rows. A row follows on if it agrees with those before."""
+    depth, outputs = lags.depth, np.arange(lags.outputs.width)
+    ago, columns = np.r_[lags.taps, np.c_[np.zeros_like(outputs), outputs]].T
+    series = np.full((len(X) * (depth + 1), len(outputs) + lags.inputs.width), np.nan)
+    starts, now = [0], depth
+    for values in np.c_[X, labels]:
+        known = series[now - ago, columns]
+        if (np.abs(known - values) > 0).any():
+            starts.append(now)
+            now += depth
+        series[now - ago, columns] = values
+        now += 1
+    filled = np.nan_to_num(series[:now])  # with values that no row holds
+    return [Record(each, np.zeros(len(each), bool)) for each in np.split(filled, starts[1:])]
+
+
+def _one(name: str, given: Any, signals: Signals, largest: float) -> Floats:
+    """Return a checked copy of one sample's values, (width,)."""
+    row = read_row(given, signals.names, signals.width, largest)
+    if row is not None:
+        return row[0]
+    values, width = read_table(name, given, signals.names).finite(name), signals.width
+    if values.size != width or values.shape not in ((), (width,), (1, width)):
+        raise ValueError(
+            f"update takes one sample, so {name} must have shape ({width},), not {values.shape}"
+        )
+    check_range(name, values, largest=largest)
+    return values.reshape(width)
