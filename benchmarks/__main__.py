@@ -10,7 +10,17 @@ from pathlib import Path
 for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
     os.environ.pop(variable, None)
 
-SUITES = ("batches", "scan", "tree", "calls", "constants", "paper", "accuracy", "embedded")
+SUITES = (
+    "batches",
+    "scan",
+    "tree",
+    "calls",
+    "constants",
+    "paper",
+    "accuracy",
+    "solver",
+    "embedded",
+)
 
 
 def draw(speedups: dict[str, float], title: str, path: Path) -> None:

@@ -14,6 +14,9 @@ KINDS: dict[str, Callable[[NSM, Any], Any]] = {
     "plain": lambda model, _: model,
     "smoothed": SmoothNSM,
     "narx": NARX.from_state,
+    "smoothed narx": lambda model, state: NARX.from_state(model, state["lags"]).smoothed(
+        state["tolerances"]
+    ),
 }
 
 

@@ -16,7 +16,7 @@ from nsmfast._engine._core import (
     largest_sizes,
     read_row,
 )
-from nsmfast._engine.finish import Finish, Rule, Winners
+from nsmfast._engine.finish import WINNER_FIELDS, Finish, Rule, Winners
 from nsmfast._engine.index import Index, Trees
 from nsmfast._engine.machine import show_config, threads_for
 from nsmfast._engine.pairs import Pairs
@@ -33,6 +33,7 @@ __all__ = [
     "MOST_COORDINATES",
     "NEIGHBOUR_TIME",
     "PREDICTION_ONLY",
+    "WINNER_FIELDS",
     "WITH_BOUNDS",
     "BaselineTerms",
     "Engine",

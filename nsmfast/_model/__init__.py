@@ -22,7 +22,7 @@ from nsmfast._model.residual import residual_model
 from nsmfast._model.samples import Samples, Segment
 from nsmfast._model.settings import RANGES, Settings
 from nsmfast._model.shards import ShardResult, merge_shards
-from nsmfast._model.smooth import SmoothNSM
+from nsmfast._model.smooth import SmoothNSM, usual_softness
 from nsmfast._model.storage import Saved, read_model, write_model
 from nsmfast._model.terms import Bumps, Hinges, Monomials, Terms
 from nsmfast._model.trend import Trend
@@ -72,5 +72,6 @@ __all__ = [
     "smallest_noise",
     "standardised",
     "steepest_pair",
+    "usual_softness",
     "write_model",
 ]

@@ -237,8 +237,8 @@ class NSM(Queryable):
         ----------
         tolerance : float or array_like, (k,), optional
             How far the prediction and each bound may move. A small one leaves sharp bends, which
-            slow a solver. By default each kink is rounded over 1% of the residual's standard
-            deviation.
+            slow a solver. By default each kink is rounded over a tenth of the noise, but
+            over 1% to 10% of the residual's standard deviation.
 
         Returns
         -------

@@ -11,13 +11,14 @@ from numpy.typing import ArrayLike
 from nsmfast._base.arrays import LARGEST, Floats
 from nsmfast._engine import Softness
 from nsmfast._model.output import Output
-from nsmfast._model.parts import Assembled, parts_of
+from nsmfast._model.parts import Assembled, Parts, parts_of
 from nsmfast._model.queryable import Queryable
 from nsmfast._model.storage import write_model
 
 Model = TypeVar("Model", bound=Assembled)
 FINEST, COARSEST = 1e-200, 1e100  # of a unit or a radius; keeps derivatives in range
-USUAL_UNIT = 0.01  # of the residuals' standard deviation
+USUAL_UNITS = 0.01, 0.1  # the least and the most, of the residuals' standard deviation
+UNIT_OF_NOISE = 0.1  # kinks that noise made say nothing of the function, and only slow a solver
 LEAST_SPREAD = 1e-4  # of the labels'; residuals that vary less are mostly rounding
 USED_TOLERANCE = 0.999  # the rest is for rounding
 
@@ -40,13 +41,9 @@ class SmoothNSM(Queryable, Generic[Model]):
     def __init__(self, model: Model, tolerance: ArrayLike | None = None) -> None:
         parts = parts_of(model)
         samples = parts.samples
-        if np.isinf(parts.settings.lipschitz).any():
-            raise ValueError("a model with lipschitz=inf has jumps, and cannot be smoothed")
         counts = np.array([_deviation_in_units(output) for output in parts.outputs])
         if tolerance is None:
-            labels = samples.y.reshape(samples.size, -1)
-            spreads = np.maximum(_spread(samples.residuals), LEAST_SPREAD * _spread(labels))
-            tolerance = USUAL_UNIT * counts * np.where(spreads > 0, spreads, 1)
+            tolerance = counts * _usual_units(parts)
         self._tolerances = samples.for_outputs("tolerance", tolerance, LARGEST)
         units = USED_TOLERANCE * self._tolerances / counts
         softness = list(map(_softness, parts.outputs, units.tolist()))
@@ -82,6 +79,19 @@ class SmoothNSM(Queryable, Generic[Model]):
         return f"<SmoothNSM: within {self.max_deviation:.3g} of {self._model}>"
 
 
+def usual_softness(parts: Parts) -> list[Softness]:
+    """Return how each output is smoothed by default."""
+    return list(map(_softness, parts.outputs, _usual_units(parts).tolist()))
+
+
+def _usual_units(parts: Parts) -> Floats:
+    samples = parts.samples
+    labels = samples.y.reshape(samples.size, -1)
+    spreads = np.maximum(_spread(samples.residuals), LEAST_SPREAD * _spread(labels))
+    least, most = np.outer(USUAL_UNITS, np.where(spreads > 0, spreads, 1))
+    return np.clip(UNIT_OF_NOISE * parts.settings.noise, least, most)
+
+
 def _spread(columns: Floats) -> Floats:
     """Return standard deviations, without squaring anything."""
     return np.hypot.reduce(np.abs(columns - columns.mean(axis=0))) / math.sqrt(len(columns))
@@ -96,6 +106,8 @@ def _deviation_in_units(output: Output) -> float:
 
 def _softness(output: Output, unit: float) -> Softness:
     """Round the distance over the length in which the steepest cone rises by one unit."""
+    if math.isinf(output.rule.lipschitz):
+        raise ValueError("a model with lipschitz=inf has jumps, and cannot be smoothed")
     with np.errstate(divide="ignore", over="ignore"):
         distance = unit / np.float64(output.rule.bound_lipschitz)
         radius = float(min(distance ** (1 / output.samples.geometry.exponent), COARSEST))

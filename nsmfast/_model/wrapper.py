@@ -27,6 +27,8 @@ class Wrapper(ABC):
 
 def plain_model(model: Any) -> NSM:
     """Return the model itself, a NARX's model of its lagged rows, or a fitted estimator's."""
+    if isinstance(model, Wrapper) and isinstance(model.model, SmoothNSM):
+        raise TypeError("this needs the NARX before smoothing; keep the one that you smoothed")
     if isinstance(model, SmoothNSM):
         raise TypeError("this needs the model before smoothing; pass its .model")
     plain = model.model if isinstance(model, Wrapper) else getattr(model, "model_", model)

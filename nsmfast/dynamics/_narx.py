@@ -13,7 +13,15 @@ from numpy.typing import ArrayLike
 from nsmfast._base.arguments import as_count
 from nsmfast._base.arrays import Floats, Mask
 from nsmfast._base.progress import Progress
-from nsmfast._model import NSM, SmoothNSM, Wrapper, calibration_of, parts_of, write_model
+from nsmfast._model import (
+    NSM,
+    SmoothNSM,
+    Wrapper,
+    calibration_of,
+    parts_of,
+    plain_model,
+    write_model,
+)
 from nsmfast.dynamics._forecast import STEPS, UNCALIBRATED, Forecast, half_widths
 from nsmfast.dynamics._given import GivenLags
 from nsmfast.dynamics._judge import FreeRunJudge
@@ -56,7 +64,7 @@ class NARX(Wrapper):
         if isinstance(model, SmoothNSM):
             raise TypeError(
                 "a NARX needs the model before smoothing; pass its .model. "
-                "Call the smoothed model itself on lagged rows, or export it"
+                "Then call the NARX's smoothed()"
             )
         if not isinstance(model, NSM):
             raise TypeError(
@@ -167,7 +175,15 @@ class NARX(Wrapper):
 
     def replace(self, **changes: Any) -> Self:
         """Return a NARX with these lags and other constants; see `NSM.replace`."""
-        return self.with_model(self._model.replace(**changes))
+        return self.with_model(plain_model(self).replace(**changes))
+
+    def smoothed(self, tolerance: ArrayLike | None = None) -> Self:
+        """Return a NARX whose `model` is smoothed, for a solver; see `NSM.smoothed`.
+
+        It predicts, bounds, simulates and saves. Intervals and forecasts stay with this one.
+        """
+        smooth: Any = plain_model(self).smoothed(tolerance)  # it answers queries as an NSM does
+        return self.with_model(smooth)
 
     def rows(self, u: Any, y: Any) -> Any:
         """Return what `model` takes to predict each step from `depth` on.
@@ -254,7 +270,9 @@ class NARX(Wrapper):
         low, high
             Each as `predict` returns.
         """
-        return self._one_step(u, y, partial(self._model.interval, coverage=coverage, **options))
+        return self._one_step(
+            u, y, partial(plain_model(self).interval, coverage=coverage, **options)
+        )
 
     def simulate(
         self, u: ArrayLike, y_initial: ArrayLike, *, progress: bool | None = None
@@ -373,7 +391,7 @@ class NARX(Wrapper):
         ValueError
             If the model was not fitted, has too few rows for the coverage, or diverges.
         """
-        parts, calibration = parts_of(self._model), calibration_of(self._model)
+        parts, calibration = parts_of(self._model), calibration_of(plain_model(self))
         if calibration is None or not calibration.run_widths.size:
             raise ValueError(UNCALIBRATED)
         calibration.rank(coverage)  # refuses one that the rows cannot support
@@ -399,7 +417,12 @@ class NARX(Wrapper):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model, its lags and its report to one file, which `nsmfast.load` opens."""
-        write_model(path, self._model, "narx", self._lags.state())
+        model, lags = self._model, self._lags.state()
+        if isinstance(model, SmoothNSM):
+            state = {"lags": lags, "tolerances": model.deviations}
+            write_model(path, model.model, "smoothed narx", state)
+        else:
+            write_model(path, model, "narx", lags)
 
     def __repr__(self) -> str:
         outputs, inputs = (

@@ -12,8 +12,7 @@ Hard minima and maxima only supply shifts and scales that cancel, so their kinks
 
 import functools
 import math
-from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -21,73 +20,106 @@ import numpy as np
 from nsmfast._base.arrays import EPSILON, Floats
 from nsmfast._base.extras import optional
 from nsmfast._engine import Softness
-from nsmfast._model import Output, centred_dot
-from nsmfast.export._trend_symbols import sum_of
+from nsmfast._model import Baseline, Output, Rounding
 
 UNITS_BETWEEN_LIMITS = 50  # at least, so that neither limit feels the other
 FEATURE_ROUNDINGS = 100  # at most, in one term of a trend
 
+Numbers = dict[str, Any]  # by name: numbers and arrays, or symbols that stand for them
 
-class SoftOutput:
-    """One output of a model, smoothed."""
 
-    def __init__(self, output: Output, softness: Softness, domain: Floats | None) -> None:
-        self._casadi = optional("casadi")
-        self._unit, self._radius = softness
-        self._domain = [] if domain is None else domain.tolist()
-        geometry = self._geometry = output.samples.geometry
-        self._rule, self._baseline = output.rule, output.baseline
-        self._matrix = output.matrix
+def numbers_of(output: Output, softness: Softness, domain: Floats | None) -> Numbers:
+    """Return what the formulas need of an output, but for its ``points`` and ``residuals``."""
+    geometry, rule, baseline = output.samples.geometry, output.rule, output.baseline
+    return {
+        "matrix": output.matrix,
         # These are the core's own coordinates, so only the rounding of the sums can differ.
-        self._rounding = replace(output.rounding, relative=4 * (geometry.width + 8) * EPSILON)
-        self._origin = np.zeros(geometry.inputs) if geometry.weights is None else geometry.origin
-        self._points, self._residuals = output.points.T.copy(), output.residuals.copy()
+        "origin": np.zeros(geometry.inputs) if geometry.weights is None else geometry.origin,
+        "magnitude": output.rounding.magnitude,
+        "constants": [rule.lipschitz, rule.noise, rule.margin, rule.shrink],
+        "softness": list(softness),
+        "limits": _clip(rule.low, rule.high, softness.unit),
+        "saturation": _clip(baseline.low, baseline.high, softness.unit),
+        "domain": np.tile([-math.inf, math.inf], (geometry.inputs, 1))
+        if domain is None
+        else domain,
+    }
 
-    def band(self, x: Sequence[Any]) -> tuple[Any, Any, Any]:
-        """Return the prediction, the floor and the ceiling, given each input."""
-        lipschitz, noise, margin, shrink, *limits = self._rule
+
+def _clip(low: float, high: float, unit: float) -> list[float]:
+    """Return whether each end is there, and its value; then the softness. All are finite."""
+    softness = min(unit, (high - low) / UNITS_BETWEEN_LIMITS) or unit
+    ends = [(1, end) if math.isfinite(end) else (0, 0) for end in (low, high)]
+    return [*ends[0], *ends[1], softness]
+
+
+def rounding_of_terms(baseline: Baseline) -> float:
+    """Return how far two ways to add up a trend's terms can differ, as these may cancel."""
+    groups = baseline.groups
+    return EPSILON * sum((group.count + FEATURE_ROUNDINGS) * group.size for group in groups)
+
+
+@dataclass
+class SoftOutput:
+    """One output of a model, smoothed. Its numbers are SX matrices, of constants or of symbols."""
+
+    numbers: Numbers
+    p: float
+    exponent: float
+
+    def __post_init__(self) -> None:
+        self._casadi = optional("casadi")
+        self._unit, self._radius = self._casadi.vertsplit(self.numbers["softness"])
+
+    def band(self, x: Any, baseline: Any, doubt: Any) -> tuple[Any, Any, Any]:
+        """Return the prediction, the floor and the ceiling.
+
+        The baseline comes before its saturation, and is within `doubt` of the core's.
+        """
+        prediction, floor, ceiling = self._residual_band(x)
+        baseline, error = self._clipped(baseline, "saturation")
+        prediction = prediction + baseline
+        floor, ceiling = floor + baseline - (error + doubt), ceiling + baseline + (error + doubt)
+        (prediction, _), (floor, _), (ceiling, error) = (
+            self._clipped(value, "limits") for value in (prediction, floor, ceiling)
+        )
+        # Outside the domain, only the limits hold.
+        first, last = self._casadi.horzsplit(self.numbers["domain"])
+        outside = self._casadi.logic_any(self._casadi.vertcat(x < first, x > last))
+        has_low, low, has_high, high, _ = self._casadi.vertsplit(self.numbers["limits"])
+        floor = self._either(outside, self._either(has_low, low, -math.inf), floor - error)
+        ceiling = self._either(outside, self._either(has_high, high, math.inf), ceiling + error)
+        return prediction, floor, ceiling
+
+    def _residual_band(self, x: Any) -> tuple[Any, Any, Any]:
+        lipschitz, noise, margin, shrink = self._casadi.vertsplit(self.numbers["constants"])
         distances = self._distances(x)
         nearest = self._casadi.mmin(distances)
         further = distances - nearest  # so that a loose L cannot swamp the labels
         floor, ceiling = self._envelopes(lipschitz * further)
-        prediction = (floor + ceiling) / 2
-        if margin != 1:
+        midpoint = (floor + ceiling) / 2
+        if not margin.is_one():
             floor, ceiling = self._envelopes(margin * lipschitz * further)
-        reach = self._rounding.above(margin * (lipschitz * nearest + noise))
+        width = self.numbers["points"].shape[1]
+        rounding = Rounding(self.numbers["magnitude"], 4 * (width + 8) * EPSILON)
+        reach = rounding.above(margin * (lipschitz * nearest + noise))
         floor, ceiling = floor - reach, ceiling + reach
-        if shrink != 1:
-            raised = self._soft_maximum([shrink * prediction, floor], self._unit)
-            prediction = -self._soft_maximum([-raised, -ceiling], self._unit)
-            floor = floor - self._unit * math.log(2)
-        baseline, error = self._soft_baseline(x)
-        prediction = prediction + baseline
-        floor, ceiling = floor + baseline - error, ceiling + baseline + error
-        (prediction, _), (floor, _), (ceiling, error) = (
-            self._clipped(value, *limits) for value in (prediction, floor, ceiling)
+        raised = self._soft_maximum([shrink * midpoint, floor], self._unit)
+        shrunk = -self._soft_maximum([-raised, -ceiling], self._unit)
+        lowered = floor - self._unit * math.log(2)
+        shrinks = shrink != 1
+        return (
+            self._either(shrinks, shrunk, midpoint),
+            self._either(shrinks, lowered, floor),
+            ceiling,
         )
-        floor, ceiling = floor - error, ceiling + error
-        for value, (first, last) in zip(x, self._domain, strict=False):  # outside, only limits hold
-            for outside in (value < first, value > last):
-                floor = self._casadi.if_else(outside, self._rule.low, floor)
-                ceiling = self._casadi.if_else(outside, self._rule.high, ceiling)
-        return prediction, floor, ceiling
 
-    def _soft_baseline(self, x: Sequence[Any]) -> tuple[Any, float]:
-        """Return the baseline, and how far it can be from the core's."""
-        baseline, groups = self._baseline, self._baseline.groups
-        value = baseline.expression(x) + sum(sum_of(group, x) for group in groups)
-        value, error = self._clipped(value, baseline.low, baseline.high)
-        # The core rounds the terms in another way, and they may cancel.
-        sizes = sum((group.count + FEATURE_ROUNDINGS) * group.size for group in groups)
-        return value, error + EPSILON * sizes
-
-    def _distances(self, x: Sequence[Any]) -> Any:
+    def _distances(self, x: Any) -> Any:
         """Return distances whose norms are too long by at most the radius."""
-        p, width = self._geometry.p, len(self._points)
-        gaps = [
-            centred_dot(row, x, self._origin) - self._casadi.DM(coordinate)
-            for row, coordinate in zip(self._matrix, self._points, strict=True)
-        ]
+        place = self._casadi.mtimes(self.numbers["matrix"], x - self.numbers["origin"])
+        columns = self._casadi.horzsplit(self.numbers["points"])
+        gaps = [place[axis] - column for axis, column in enumerate(columns)]
+        p, width = self.p, len(gaps)
         if p == 2 or width == 1:
             norms = self._hypot([self._radius, *gaps])
         elif p == math.inf:
@@ -97,34 +129,44 @@ class SoftOutput:
             sizes = [self._hypot([self._radius / width ** (1 / p), gap]) for gap in gaps]
             scale = functools.reduce(self._casadi.fmax, sizes)
             norms = scale * sum((size / scale) ** p for size in sizes) ** (1 / p)
-        return norms**self._geometry.exponent
+        return norms**self.exponent
 
     def _envelopes(self, rises: Any) -> tuple[Any, Any]:
         def soft_minimum(keys: Any) -> Any:
             least = self._casadi.mmin(keys)
             total = self._casadi.sum1(self._casadi.exp((least - keys) / self._unit))
-            return least - self._unit * self._casadi.log(total / len(self._residuals))
+            return least - self._unit * self._casadi.log(total / keys.numel())
 
-        residuals = self._casadi.DM(self._residuals)
+        residuals = self.numbers["residuals"]
         return -soft_minimum(rises - residuals), soft_minimum(rises + residuals)
 
-    def _clipped(self, value: Any, low: float, high: float) -> tuple[Any, float]:
-        """Return the value within limits, and how far it can be from the hard clip's."""
-        if low == high:
-            return 0 * value + low, 0
-        if low == -math.inf and high == math.inf:
-            return value, 0
-        softness = min(self._unit, (high - low) / UNITS_BETWEEN_LIMITS)
-        if low > -math.inf:
-            value = self._soft_maximum([value, low], softness)
-        if high < math.inf:
-            value = -self._soft_maximum([-value, -high], softness)
-        return value, softness * math.log(2)
+    def _clipped(self, value: Any, name: str) -> tuple[Any, Any]:
+        """Return the value within a pair of ends, and how far it can be from the hard clip's."""
+        has_low, low, has_high, high, softness = self._casadi.vertsplit(self.numbers[name])
+        value = self._either(has_low, self._soft_maximum([value, low], softness), value)
+        value = self._either(has_high, -self._soft_maximum([-value, -high], softness), value)
+        error = self._either(self._casadi.logic_or(has_low, has_high), softness * math.log(2), 0)
+        is_fixed = self._casadi.logic_all(self._casadi.vertcat(has_low, has_high, low == high))
+        return self._either(is_fixed, low, value), self._either(is_fixed, 0, error)
+
+    def _either(self, condition: Any, value: Any, otherwise: Any) -> Any:
+        """Choose now if the condition is a constant, so that the other branch costs nothing."""
+        if condition.is_constant():
+            return otherwise if condition.is_zero() else value
+        return self._casadi.if_else(condition, value, otherwise)
 
     def _hypot(self, terms: list[Any]) -> Any:
         return functools.reduce(self._casadi.hypot, terms)
 
-    def _soft_maximum(self, terms: list[Any], softness: float) -> Any:
+    def _soft_maximum(self, terms: list[Any], softness: Any) -> Any:
         peak = functools.reduce(self._casadi.fmax, terms)
         total = sum(self._casadi.exp((term - peak) / softness) for term in terms)
         return peak + softness * self._casadi.log(total)
+
+
+def band_function(name: str, arguments: dict[str, Any], bands: list[tuple[Any, Any, Any]]) -> Any:
+    """Return the CasADi function of some symbols, given each output's band."""
+    casadi = optional("casadi")
+    fields = [casadi.vertcat(*field) for field in zip(*bands, strict=True)]
+    results = ["prediction", "floor", "ceiling"]
+    return casadi.Function(name, list(arguments.values()), fields, list(arguments), results)

@@ -1,0 +1,160 @@
+"""A model of any size as a small symbolic function, whose numbers are a solver's parameters."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from nsmfast._base.arguments import as_count, as_identifier
+from nsmfast._base.arrays import Floats
+from nsmfast._base.extras import optional
+from nsmfast._base.tables import as_queries
+from nsmfast._model import Output, Parts, parts_of, plain_model, usual_softness
+from nsmfast.export._casadi import MOST_SAMPLES
+from nsmfast.export._expansion import expanded, expansion_of
+from nsmfast.export._nearby import samples_near
+from nsmfast.export._softening import Numbers, SoftOutput, band_function, numbers_of
+
+POINTS_AT_ONCE = 256  # bounds the memory of the choice
+
+
+class _QuickOutput(SoftOutput):
+    """Sums squares, whose derivatives cost a solver less than those of a chain of hypots."""
+
+    def _hypot(self, terms: list[Any]) -> Any:
+        return self._casadi.sqrt(sum(term**2 for term in terms))
+
+
+class LocalPlant:
+    """A model near a point, for a solver. Make one with `to_casadi_local`.
+
+    Attributes
+    ----------
+    function : casadi.Function
+        From ``x``, (d, 1), and ``data``, (size, 1), to ``prediction``, ``floor`` and ``ceiling``,
+        each (k, 1).
+    size : int
+        The length of ``data``.
+    """
+
+    def __init__(self, model: Any, samples: int, name: str) -> None:
+        self._parts = parts_of(plain_model(model))
+        self._samples = as_count("samples", samples, 1, MOST_SAMPLES)
+        name, casadi = as_identifier("name", name), optional("casadi")
+        geometry = self._parts.geometry
+        self._width = max(geometry.width, geometry.inputs)  # a later fit may weight more directions
+        self._settled = self._settings_of(self._parts)
+        x, symbols, bands = casadi.SX.sym("x", geometry.inputs), [], []
+        for example in self._numbers(self._parts, self._settled, self._parts.samples.X[:1]):
+            numbers = {key: casadi.SX.sym(key, *array.shape[1:]) for key, array in example.items()}
+            symbols += [casadi.vec(each.T) for each in numbers.values()]  # row by row, as numpy
+            soft = _QuickOutput(numbers, geometry.p, geometry.exponent)
+            bands.append(soft.band(x, *expanded(numbers, x)))
+        data = casadi.vertcat(*symbols)
+        self.function = band_function(name, {"x": x, "data": data}, bands)
+        self.size: int = data.numel()
+
+    def data(self, x: ArrayLike, model: Any = None) -> Floats:
+        """Return the parameters that make `function` follow the model near x.
+
+        Parameters
+        ----------
+        x : array_like or DataFrame, (..., d)
+            Where the solver is expected to ask, such as the rows of the last plan.
+        model : NSM or NARX, optional
+            A later version, as `nsmfast.Online` gives. Its samples, weights, constants and trend
+            may all differ. Its inputs, outputs, ``p`` and ``exponent`` may not.
+
+        Returns
+        -------
+        ndarray, (..., size)
+        """
+        parts, settings = self._parts, self._settled
+        if model is not None and (later := parts_of(plain_model(model))) is not parts:
+            self._require_alike(later)
+            parts, settings = later, self._settings_of(later)
+        geometry = parts.geometry
+        points, shape = as_queries(x, geometry.inputs, parts.samples.input_names, geometry.largest)
+        data = np.empty((len(points), self.size))
+        for first in range(0, len(points), POINTS_AT_ONCE):
+            rows = slice(first, first + POINTS_AT_ONCE)
+            outputs = self._numbers(parts, settings, np.ascontiguousarray(points[rows]))
+            arrays = [array for numbers in outputs for array in numbers.values()]
+            data[rows] = np.hstack([array.reshape(len(array), -1) for array in arrays])
+        return data.reshape(*shape, self.size)
+
+    def _require_alike(self, later: Parts) -> None:
+        old, new = self._parts.geometry, later.geometry
+        faults = [
+            f"{name}={getattr(new, name):g}, not {getattr(old, name):g}"
+            for name in ("inputs", "outputs", "p", "exponent")
+            if getattr(new, name) != getattr(old, name)
+        ]
+        if new.width > self._width:
+            faults.append(f"{new.width} rows of weights, not {self._width} at most")
+        for kind in ("input_names", "output_names"):
+            names = [getattr(parts.samples, kind) for parts in (later, self._parts)]
+            if None not in names and names[0] != names[1]:
+                faults.append(f"{kind}={names[0]}, not {names[1]}")
+        if faults:
+            raise ValueError(
+                f"this model does not fit the function: it has {'; '.join(faults)}. "
+                "Call to_casadi_local on it, and build a new solver"
+            )
+
+    def _settings_of(self, parts: Parts) -> list[Numbers]:
+        """Return each output's numbers that are the same at every point."""
+        settings = []
+        for output, softness in zip(parts.outputs, usual_softness(parts), strict=True):
+            numbers = numbers_of(output, softness, parts.settings.domain)
+            numbers["matrix"] = self._widened(numbers["matrix"].T).T
+            # A solver refuses infinite parameters.
+            numbers["domain"] = np.nan_to_num(numbers["domain"])
+            settings.append({key: np.asarray(value, float) for key, value in numbers.items()})
+        return settings
+
+    def _numbers(self, parts: Parts, settings: list[Numbers], points: Floats) -> list[Numbers]:
+        """Return all of each output's numbers, with a first axis for the points."""
+
+        def of_output(output: Output, same: Numbers) -> Numbers:
+            places, residuals = samples_near(parts, output, points, self._samples)
+            return (
+                {key: array[np.newaxis].repeat(len(points), 0) for key, array in same.items()}
+                | {"points": self._widened(places), "residuals": residuals}
+                | expansion_of(output.baseline, points)
+            )
+
+        return list(map(of_output, parts.outputs, settings))
+
+    def _widened(self, coordinates: Floats) -> Floats:
+        """Add coordinates that are always 0."""
+        *shape, width = coordinates.shape
+        return np.concatenate([coordinates, np.zeros((*shape, self._width - width))], axis=-1)
+
+    def __repr__(self) -> str:
+        return f"<LocalPlant: {self._samples} samples for each output, in {self.size:,} numbers>"
+
+
+def to_casadi_local(model: Any, samples: int = 32, name: str = "nsm") -> LocalPlant:
+    """Return a model of any size as a small, smooth CasADi function of a point and of data.
+
+    The data hold the samples that matter near one point, the trend's expansion about it, and the
+    model's constants. Make them parameters of a solver, and renew them before each solve: the
+    solver is built once, even if the model goes on learning.
+
+    Whatever point the data were chosen for, the floor and the ceiling enclose the model's at
+    every x. They are tight, and the prediction is close, only near that point.
+
+    Parameters
+    ----------
+    model : NSM or NARX
+        Not smoothed. A NARX's ``x`` is one of its `NARX.rows`.
+    samples : int
+        How many the data hold for each output. More follow the model further, and slow the solver.
+    name : str
+
+    Returns
+    -------
+    LocalPlant
+    """
+    return LocalPlant(model, samples, name)
