@@ -59,8 +59,10 @@ def gaussian_process(X: np.ndarray, y: np.ndarray) -> Predict:
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         few = slice(GAUSSIAN_TUNING_ROWS)
         kernel = GaussianProcessRegressor(kernel).fit(inputs[few], labels[few]).kernel_
-    fitted = GaussianProcessRegressor(kernel, optimizer=None).fit(inputs, labels)
-    heights = scale * kernel.k1.k1.constant_value * fitted.alpha_
+    variance = kernel.k1.k1.constant_value
+    rounding = len(rows) * np.finfo(float).eps * variance  # keeps the kernel positive definite
+    fitted = GaussianProcessRegressor(kernel, alpha=rounding, optimizer=None).fit(inputs, labels)
+    heights = scale * variance * fitted.alpha_
     lengths = spread * kernel.k1.k2.length_scale
     samples = X[rows] / lengths
     return lambda Q: centre + np.exp(-cdist(Q / lengths, samples, "sqeuclidean") / 2) @ heights
