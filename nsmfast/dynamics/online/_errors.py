@@ -19,7 +19,7 @@ FEW_SCORES = 10  # n scores have not shown their worst: the limit is 1 + this / 
 GROSS = 1.5  # times the limit; a smaller error cannot widen the band by much
 WILD = 10  # a distance, in radii of the fit's samples, at which an input may be a glitch
 ROUNDING = 1e-12  # relative to the labels; no smaller error is a surprise
-HIGH = 0.9  # the quantile of the scores that a forecast widens with
+HIGH = 0.9  # the quantile of the scores by which their sizes are compared
 LATEST, SHIFT = 50, 1.5  # a plant has changed if this many scores are this many times the usual
 
 
@@ -56,10 +56,7 @@ class Errors:
         spreads = NSM(
             model.X, fitted.spreads.T, np.inf, weights=fitted.weights, check=False, progress=False
         )
-        rows = fitted.scores.shape[1]
-        ranks = np.linspace(rows - 1, 0, min(rows, MOST_SCORES)).round().astype(int)
-        # They have no order in time, and must not leave by size.
-        return cls(fitted, spreads, fitted.scores[:, np.random.default_rng(0).permutation(ranks)])
+        return cls(fitted, spreads, _some_scores(fitted, min(fitted.scores.shape[1], MOST_SCORES)))
 
     def verdict(self, model: NSM, x: Floats, y: Floats) -> Verdict:
         """Judge a row, (d,) and (k,), that the model has not seen."""
@@ -100,12 +97,35 @@ class Errors:
         # The fit's scores err on the large side, so smaller ones must be more so.
         return bool(((latest > SHIFT * usual) | (latest < usual / SHIFT**2)).any())
 
+    def settled(self) -> Self:
+        """If the errors have fallen far, put the fit's, to that scale, in place of the old ones."""
+        latest, count = self.scores[:, -FEWEST_SCORES:], self.scores.shape[1]
+        now, then = _high(latest), _high(self.fitted.scores)
+        have_fallen = (SHIFT * now < _high(self.scores)) & (then > 0)
+        if not have_fallen.any():
+            return self
+        scales = np.divide(now, then, out=np.ones_like(now), where=have_fallen)
+        older = _some_scores(self.fitted, count - FEWEST_SCORES) * scales[:, np.newaxis]
+        scores = np.where(have_fallen[:, np.newaxis], np.c_[older, latest], self.scores)
+        return replace(self, scores=scores)
+
     def calibration(self) -> Calibration:
         """Return that of the present model."""
         fitted, scores = self.fitted, np.sort(self.scores)
         widths = fitted.run_widths
         if widths.size:  # free runs are taken to get worse as single steps do
-            now, then = (each[:, int(HIGH * each.shape[1])] for each in (scores, fitted.scores))
+            now, then = _high(scores), _high(fitted.scores)
             growth = np.divide(now, then, out=np.ones_like(now), where=(now > then) & (then > 0))
             widths = widths * growth[:, np.newaxis, np.newaxis]
         return replace(fitted, spreads=self.spreads.y.T, scores=scores, run_widths=widths)
+
+
+def _some_scores(fitted: Calibration, count: int) -> Floats:
+    """Return scores that are spread as a fit's are. Shuffled, they will not leave by size."""
+    ranks = np.linspace(fitted.scores.shape[1] - 1, 0, count).round().astype(int)
+    return fitted.scores[:, np.random.default_rng(0).permutation(ranks)]
+
+
+def _high(scores: Floats) -> Floats:
+    rank = int(HIGH * scores.shape[1])
+    return np.partition(scores, rank)[:, rank]

@@ -88,7 +88,7 @@ class Online:
         return is_surprise
 
     def mark_gap(self) -> None:
-        """Say that a NARX's next step does not follow on from the last, so that no row spans them."""
+        """Say that a NARX's next step does not follow the last, so that no row spans them."""
         self._now = self._now[0], ()
 
     def retune(self) -> None:

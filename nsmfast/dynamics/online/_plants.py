@@ -30,9 +30,10 @@ class StaticPlant:
         point = _one("x", x, Signals(geometry.inputs, model.input_names), geometry.largest)
         return (point, _one("y", y, Signals(geometry.outputs, model.output_names), LARGEST)), past
 
-    def fit(self, model: NSM, options: FitOptions) -> NSM:
-        """Fit a model's samples."""
-        return fit_rows(model.X, model.y, options, Source(model.input_names, model.output_names))
+    def fit(self, like: NSM, X: Floats, labels: Floats, options: FitOptions) -> NSM:
+        """Fit rows, for a model with the names and the shapes of another."""
+        y = labels.reshape(-1, *like.y.shape[1:])
+        return fit_rows(X, y, options, Source(like.input_names, like.output_names))
 
 
 @dataclass(frozen=True)
@@ -66,10 +67,9 @@ class DynamicPlant:
             return None, steps
         return (lags.rows(np.array(steps))[0], outputs), steps[1:]
 
-    def fit(self, model: NSM, options: FitOptions) -> NSM:
-        """Fit a model's samples, as the records that they were rows of."""
-        records = records_of(self.lags, model.X, model.y.reshape(len(model.X), -1))
-        y_is_table = model.y.ndim == 2
+    def fit(self, like: NSM, X: Floats, labels: Floats, options: FitOptions) -> NSM:
+        """Fit rows, as the records that they came from."""
+        records, y_is_table = records_of(self.lags, X, labels), like.y.ndim == 2
         return fit_records(self.lags, self.lags.in_words(), records, y_is_table, FOLDS, options)
 
 

@@ -29,7 +29,9 @@ from nsmfast.fitting import FitOptions, SuspectRowsWarning
 # Shares of the samples. Each task costs in proportion to them, so its cost for each row is fixed.
 FORGOTTEN_AT_ONCE = 1 / 64
 REFIT_AFTER, REFIT_AT_THE_LATEST = 1 / 16, 1 / 3
-RETUNE_AFTER, RETUNE_AFTER_A_CHANGE = 1 / 2, 1 / 4
+RETUNE_AFTER, RETUNE_AFTER_A_CHANGE, RETUNE_WHILE_GAINING = 1 / 2, 1 / 4, 1 / 6
+SETTLING = 2  # for so long after a change, old errors may be those of the transition
+GAINING = 0.75  # an error that falls with this power of the samples is far from the noise
 TERMS_SQUARED_PER_ROW = 500  # many terms are slow to refit, and so wait for more rows
 FEWEST_BETWEEN_TUNINGS = 10  # rows
 WATCHED_EVERY = 10  # rows
@@ -37,12 +39,16 @@ WATCHED_EVERY = 10  # rows
 
 @dataclass(frozen=True)
 class Tuning:
-    """A fit, what refits its baseline unless the user fixed that, and the rows seen before it."""
+    """A fit, what refits its baseline unless the user fixed that, and the rows seen before it.
+
+    It is gaining if it was much better than the fit before, for having more samples.
+    """
 
     fitted: Any
     options: FitOptions
     coefficients: tuple[Coefficients, ...]
     time: int
+    is_gaining: bool = False
 
     @classmethod
     def of(cls, fitted: Any, options: FitOptions, time: int) -> Self:
@@ -51,6 +57,13 @@ class Tuning:
         is_free = isinstance(options.baseline, str) and parts.geometry.has_baseline
         coefficients = tuple(map(Coefficients.of, parts.outputs)) if is_free else ()
         return cls(fitted, options, coefficients, time)
+
+    def followed_by(self, model: NSM, time: int) -> Self:
+        """Take the plain model of the next fit."""
+        old, new = self.model.report, model.report
+        growth = new.samples / old.samples
+        is_gaining = growth > 1 and bool(np.any(new.error * growth**GAINING < old.error))
+        return replace(self.of(self.wrapped(model), self.options, time), is_gaining=is_gaining)
 
     def wrapped(self, model: NSM) -> Any:
         """Return a later plain model as the same kind as the fit."""
@@ -99,8 +112,7 @@ class State:
         model = plain_model(fitted)
         tuning = Tuning.of(fitted, FitOptions.of_model(model), 0)
         errors, suspects = _errors_of(model), Suspects(plant.echo)
-        state = cls(plant, window, model.report.given, tuning, model, errors, suspects)
-        return state._with_latest(window) if window and state.size > window else state
+        return cls(plant, window, model.report.given, tuning, model, errors, suspects).in_window()
 
     @property
     def size(self) -> int:
@@ -132,7 +144,10 @@ class State:
             model = with_rows(model, X, labels.reshape(-1, *shape), self.given)
             errors = errors.with_rows(X, spreads)
         has_changed = is_new_ground or suspects.are_confirmed
-        has_changed = has_changed or (time % WATCHED_EVERY == 0 and errors.have_shifted)
+        if time % WATCHED_EVERY == 0:
+            has_changed = has_changed or errors.have_shifted
+            if time - self.changed_at < SETTLING * self.size:
+                errors = errors.settled()
         state = replace(
             self,
             model=model,
@@ -141,13 +156,19 @@ class State:
             time=time,
             changed_at=time if has_changed else self.changed_at,
         )
-        if self.window and state.size > self.window:
-            state = state._with_latest(self.window - int(FORGOTTEN_AT_ONCE * self.window))
-        return state, verdict.is_surprise and not is_new_ground
+        return state.in_window(), verdict.is_surprise and not is_new_ground
 
-    def _with_latest(self, count: int) -> Self:
-        rows = slice(-count, None)
-        return replace(self, model=self.model.select(rows), errors=self.errors.select(rows))
+    def in_window(self) -> Self:
+        """Forget the oldest samples, if there are too many."""
+        if self.window is None or self.size <= self.window:
+            return self
+        rows = slice(int(FORGOTTEN_AT_ONCE * self.window) - self.window, None)
+        return replace(
+            self,
+            model=self.model.select(rows),
+            errors=self.errors.select(rows),
+            suspects=self.suspects.since(self.time - self.window),
+        )
 
     @property
     def is_due_for_a_refit(self) -> bool:
@@ -181,7 +202,8 @@ class State:
         since, tuned_size = self.time - tuning.time, parts_of(tuning.model).samples.size
         if since < FEWEST_BETWEEN_TUNINGS:
             return False
-        if self.size >= (1 + RETUNE_AFTER) * tuned_size:
+        growth = RETUNE_WHILE_GAINING if tuning.is_gaining else RETUNE_AFTER
+        if self.size >= (1 + growth) * tuned_size:
             return True
         if self.changed_at > tuning.time:
             return since >= RETUNE_AFTER_A_CHANGE * self.size
@@ -191,17 +213,26 @@ class State:
     def retuned(self) -> Self:
         """Fit the samples anew."""
         options = self.tuning.options
+        # Far from the noise, a lone gross error more likely marks a hard place than a spike.
+        aside = self.suspects.aside if self.tuning.is_gaining else ()
+        X = np.vstack([*(row.x for row in aside), self.model.X])
+        labels = np.vstack([*(row.y for row in aside), self.model.y.reshape(self.size, -1)])
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", SuspectRowsWarning)  # `update` has flagged them
             try:
-                model = self.plant.fit(self.model, options)
+                model = self.plant.fit(self.model, X, labels, options)
             except FalsifiedError:
-                model = self.plant.fit(self.model, replace(options, noise=None))
+                model = self.plant.fit(self.model, X, labels, replace(options, noise=None))
         if calibration_of(model) is None:  # the samples are all alike, so the old fit knows more
             return replace(self, tuning=replace(self.tuning, time=self.time)).refitted()
-        tuning = Tuning.of(self.tuning.wrapped(model), options, self.time)
-        errors = _errors_of(model)
-        return replace(self, tuning=tuning, model=model, errors=errors, refitted_at=self.time)
+        return replace(
+            self,
+            tuning=self.tuning.followed_by(model, self.time),
+            model=model,
+            errors=_errors_of(model),
+            suspects=self.suspects.since(self.time),
+            refitted_at=self.time,
+        ).in_window()
 
 
 def _errors_of(model: NSM) -> Errors:

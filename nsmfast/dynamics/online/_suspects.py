@@ -1,7 +1,7 @@
 """Holds back rows with a gross error, until more of them show that it is the plant that moved."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
 from nsmfast._base.arrays import Floats
 
@@ -29,11 +29,14 @@ class Suspects:
         When they came.
     held
         Their rows and their echoes, unless those have been learned.
+    aside
+        Rows that were held, and that no others confirmed in time. The next fit may want them.
     """
 
     echo: int
     times: tuple[int, ...] = ()
     held: tuple[Row, ...] = ()
+    aside: tuple[Row, ...] = ()
 
     @property
     def are_confirmed(self) -> bool:
@@ -44,7 +47,7 @@ class Suspects:
         """Return whether the row at that time has a suspect label among its inputs."""
         return bool(self.held) and time <= self.times[-1] + self.echo
 
-    def after(self, row: Row, is_suspect: bool) -> tuple["Suspects", tuple[Row, ...]]:
+    def after(self, row: Row, is_suspect: bool) -> tuple[Self, tuple[Row, ...]]:
         """Return the suspects after a row, and the rows to learn now."""
         if not (self.times or is_suspect):
             return self, (row,)
@@ -52,10 +55,16 @@ class Suspects:
         since = row.time - WITHIN - ENOUGH * self.echo
         times = tuple(time for time in self.times if time > since)
         held = tuple(each for each in self.held if times and each.time >= times[0])
+        aside = self.aside + self.held[: len(self.held) - len(held)]
         if is_suspect and not is_spoiled:
             times += (row.time,)
+        learned: tuple[Row, ...] = (row,)
         if len(times) >= ENOUGH:
-            return Suspects(self.echo, times), (*held, row)
-        if is_suspect or is_spoiled:
-            return Suspects(self.echo, times, (*held, row)), ()
-        return Suspects(self.echo, times, held), (row,)
+            held, learned = (), (*held, row)
+        elif is_suspect or is_spoiled:
+            held, learned = (*held, row), ()
+        return replace(self, times=times, held=held, aside=aside), learned
+
+    def since(self, time: int) -> Self:
+        """Forget the rows that were set aside up to that time."""
+        return replace(self, aside=tuple(row for row in self.aside if row.time > time))
