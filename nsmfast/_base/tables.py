@@ -208,30 +208,31 @@ def _shaped_samples(inputs: Floats, labels: Floats) -> tuple[Floats, Floats]:
 
 
 def as_queries(
-    Q: Any, inputs: int, names: Names | None, largest: float
+    Q: Any, inputs: int, names: Names | None, largest: float, name: str = "Q"
 ) -> tuple[NDArray[Any], tuple[int, ...]]:
     """Return the queries as (M, d), not yet converted, and the shape of the batch."""
     plain = plain_values(Q, names)
     if plain is not None and is_in_range(plain, largest):
         table = Table(plain, names)
     else:  # a message needs the columns' own names
-        table = read_table("Q", Q, names)
+        table = read_table(name, Q, names)
     array = table.values
     if not table.is_row and ((inputs == 1 and array.ndim < 2) or array.shape == (0,)):
         shape = array.shape
     elif array.shape[-1:] == (inputs,):
         shape = array.shape[:-1]
     else:
-        hint = ", or Q.T if the inputs lie along the rows" if array.shape[:-1] == (inputs,) else ""
+        is_transposed = array.shape[:-1] == (inputs,)
+        hint = f", or {name}.T if the inputs lie along the rows" if is_transposed else ""
         raise ValueError(
-            f"Q has shape {array.shape}, but the model's X has shape (N, {inputs}); "
+            f"{name} has shape {array.shape}, but the model's X has shape (N, {inputs}); "
             f"pass (..., {inputs}){hint}"
         )
     require_room(shape)
     if not shape and array.ndim == 1:  # one point
-        check_range("Q", array[np.newaxis], names, largest)
+        check_range(name, array[np.newaxis], names, largest)
     else:
-        check_range("Q", array, table.last_axis_names, largest)
+        check_range(name, array, table.last_axis_names, largest)
     return array.reshape(-1, inputs), shape
 
 

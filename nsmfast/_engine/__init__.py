@@ -20,7 +20,7 @@ from nsmfast._engine.finish import WINNER_FIELDS, Finish, Rule, Winners
 from nsmfast._engine.index import Index, Trees
 from nsmfast._engine.machine import show_config, threads_for
 from nsmfast._engine.pairs import Pairs
-from nsmfast._engine.queries import Engine, Softness
+from nsmfast._engine.queries import BoxBands, Engine, Softness
 from nsmfast._engine.result import Result
 from nsmfast._engine.space import BaselineTerms, Space, length_gradients
 from nsmfast._engine.terms import PackedTerms, pack_bumps, pack_hinges, pack_monomials
@@ -36,6 +36,7 @@ __all__ = [
     "WINNER_FIELDS",
     "WITH_BOUNDS",
     "BaselineTerms",
+    "BoxBands",
     "Engine",
     "Finish",
     "Index",

@@ -117,6 +117,19 @@ class BaselineRanges(Rowwise):
     ) -> Floats: ...
 
 @disjoint_base
+class BoxBounds(Rowwise):
+    def of(
+        self,
+        evaluator: Evaluator,
+        lows: Floats,
+        highs: Floats,
+        extents: Floats,
+        slopes: Floats | None,
+        threads: int,
+        on_progress: OnProgress | None,
+    ) -> Floats: ...
+
+@disjoint_base
 class Transform:
     terms_time: float
     inputs: int

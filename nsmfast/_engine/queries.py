@@ -25,6 +25,15 @@ class Softness(NamedTuple):
     radius: float
 
 
+class BoxBands(NamedTuple):
+    """What holds all over each box, (boxes, k). The residual's band knows no limit or domain."""
+
+    floor: Floats
+    ceiling: Floats
+    residual_floor: Floats
+    residual_ceiling: Floats
+
+
 class Engine:
     """An index with a model's constants. Points are C-ordered float64 arrays, (queries, d).
 
@@ -155,6 +164,31 @@ class Engine:
     ) -> None:
         """Write the prediction's gradients, (queries, k, d), into the one array."""
         _core.Answering().fill_gradients(self.evaluator, points, arrays[0], threads, on_progress)
+
+    @property
+    def box_time(self) -> float:
+        """The expected nanoseconds for each box."""
+        return _core.RANGE_COST * self.evaluator.point_time
+
+    def over_boxes(
+        self,
+        low: Floats,
+        high: Floats,
+        extents: Floats,
+        slopes: Floats | None,
+        threads: int,
+        on_progress: OnProgress | None,
+    ) -> BoxBands:
+        """Bound the band before any smoothing, over boxes with these corners.
+
+        `extents` says how far from the origin the samples reach along each input. With `slopes`,
+        (k, d), the floor and the ceiling are less the plane ``slopes @ (x - (low + high) / 2)``.
+        """
+        low, high = np.ascontiguousarray(low), np.ascontiguousarray(high)
+        job = _core.BoxBounds()
+        table = job.of(self.evaluator, low, high, extents, slopes, threads, on_progress)
+        fields = len(BoxBands._fields)
+        return BoxBands(*(table[:, field::fields] for field in range(fields)))
 
     def fill_neighbours(
         self,

@@ -3,6 +3,7 @@
 from nsmfast._model.adapting import adapted
 from nsmfast._model.affine import Affine, least_squares, standardised
 from nsmfast._model.baseline import Baseline, centred_dot
+from nsmfast._model.boxes import box_bands
 from nsmfast._model.calibration import Calibration, expected_error
 from nsmfast._model.cones import Rounding, rise_over
 from nsmfast._model.geometry import Geometry
@@ -56,6 +57,7 @@ __all__ = [
     "Wrapper",
     "adapted",
     "answer_queries",
+    "box_bands",
     "calibration_of",
     "centred_dot",
     "expected_error",

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from nsmfast._base.arguments import as_number
 from nsmfast._base.arrays import LARGEST, Floats
 from nsmfast._engine import EVERY_FIELD, FIELD_TYPES, PREDICTION_ONLY, WITH_BOUNDS, Engine, Result
+from nsmfast._model.boxes import bounds_over_boxes
 from nsmfast._model.parts import Assembled
 from nsmfast._model.queries import answer_queries
 
@@ -74,6 +75,37 @@ class Queryable(Assembled):
             return answer
         _, floor, ceiling = self._answer(Q, WITH_BOUNDS, tolerance, threads, progress)
         return self._parts.for_measurements(floor, ceiling) if measurement else (floor, ceiling)
+
+    def bounds_over(
+        self,
+        low: ArrayLike,
+        high: ArrayLike,
+        *,
+        threads: int | None = None,
+        progress: bool | None = None,
+    ) -> tuple[Any, Any]:
+        """Return a floor and a ceiling that hold all over a box, rounding included.
+
+        They enclose `bounds` at every point of the box, and close in on it as the box shrinks. So
+        they hold the function there if ``lipschitz`` and ``noise`` are true bounds.
+
+        Parameters
+        ----------
+        low, high : array_like or DataFrame, (..., d)
+            The lowest and the highest corner of each box, read as `evaluate` reads its points.
+        threads, progress
+            As for `evaluate`.
+
+        Returns
+        -------
+        floor, ceiling : ndarray, (...) or (..., k)
+            Infinite, or the limits, for a box that leaves the ``domain``.
+        """
+        return bounds_over_boxes(self._parts, low, high, self._deviations(), threads, progress)
+
+    def _deviations(self) -> Floats | None:
+        """Return how far smoothing can move each output's bounds, if there is any."""
+        return None
 
     def evaluate(
         self,

@@ -122,6 +122,11 @@ class Samples:
         return self.sizes[0] + self.sizes[1]
 
     @cached_property
+    def extents(self) -> Floats:
+        """How far from the origin they reach along each input, (d,)."""
+        return np.abs(self.X - self.geometry.origin).max(axis=0)
+
+    @cached_property
     def X(self) -> Floats:
         """All inputs."""
         return _joined([segment.X for segment in self.segments])

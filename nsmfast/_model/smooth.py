@@ -68,6 +68,9 @@ class SmoothNSM(Queryable, Generic[Model]):
         """The same bound, for each output by itself."""
         return self._parts.samples.per_output(self._tolerances.copy())
 
+    def _deviations(self) -> Floats:
+        return self._tolerances
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model and its tolerance to one file, which `nsmfast.load` opens."""
         write_model(path, self._model, "smoothed", self._tolerances)

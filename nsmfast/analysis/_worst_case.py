@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from nsmfast._base.arguments import as_count, as_domain
 from nsmfast._base.arrays import Floats
 from nsmfast._base.progress import OnProgress, Progress, part_of
-from nsmfast._model import NSM, parts_of, plain_model, rise_over
+from nsmfast._model import NSM, box_bands, parts_of, plain_model, rise_over
 
 USUAL_SHARE = 1e-3  # of the value itself: the default tolerance
 SPLITS_AT_ONCE = 4096
@@ -205,28 +205,19 @@ class _Search:
             self._lower, self._location = float(halves.max()), points[halves.argmax()].copy()
 
     def _examine(self, boxes: Floats) -> Floats:
-        """Try two points of each box, and return a bound on its half-width.
-
-        All over a box, the ceiling is under the cone of the sample that sets it at the centre.
-        """
+        """Try two points of each box, and return a bound on its half-width."""
         model, output = self._model, self._output
         centres = boxes.mean(axis=1)
-        radii = np.maximum(boxes[:, 1] - centres, centres - boxes[:, 0])
         result = model.evaluate(centres, progress=False)
         self._note(centres, result.floor, result.ceiling)
-        reach, away, ends = radii @ np.abs(self._matrix).T, np.zeros_like(centres), []
-        for sign, rows in ((1, result.ceiling_index), (-1, result.floor_index)):
-            rows = output.of(rows)
-            gaps = (centres - model.X[rows]) @ self._matrix.T
-            furthest = self._geometry.lengths(np.abs(gaps) + reach)
-            ends.append(sign * output.cone_above(sign * output.residuals[rows], furthest))
-            away += np.sign(gaps) @ self._matrix
+        away = np.zeros_like(centres)  # from the samples that set the bounds at the centre
+        for rows in (result.ceiling_index, result.floor_index):
+            away += np.sign((centres - model.X[output.of(rows)]) @ self._matrix.T) @ self._matrix
         corners = np.where(away > 0, boxes[:, 1], boxes[:, 0])
         self._note(corners, *model.bounds(corners, progress=False))
-        ceiling, floor = ends
-        widths = ceiling - floor
+        bands = box_bands(parts_of(model), boxes[:, 0], boxes[:, 1])
+        # The baseline moves the floor and the ceiling together, so it matters only at a limit.
+        widths = output.of(bands.residual_ceiling - bands.residual_floor)
         if output.is_limited:
-            least, greatest = map(output.of, self._geometry.baseline_ranges(centres, radii))
-            highest, lowest = output.finished(ceiling, greatest), output.finished(floor, least)
-            widths = np.minimum(np.maximum(widths, 0), highest - lowest)
+            widths = np.minimum(np.maximum(widths, 0), output.of(bands.ceiling - bands.floor))
         return widths / 2

@@ -6,6 +6,6 @@ A model with more inputs than a picture has axes is drawn as a slice: the other 
 
 from nsmfast.plot._curves import band, convergence, lipschitz_curve
 from nsmfast.plot._maps import cells, discrepancy, surface
-from nsmfast.plot._series import narx
+from nsmfast.plot._series import narx, tube
 
-__all__ = ["band", "cells", "convergence", "discrepancy", "lipschitz_curve", "narx", "surface"]
+__all__ = ["band", "cells", "convergence", "discrepancy", "lipschitz_curve", "narx", "surface", "tube"]

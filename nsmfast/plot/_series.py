@@ -1,10 +1,14 @@
-"""A picture of a dynamic model."""
+"""Pictures of dynamic models."""
 
 from collections.abc import Hashable
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
+from nsmfast._base.canvas import BLUE, SKY, VERMILION, axes, label, position
+from nsmfast._base.tables import read_table
+from nsmfast.analysis import Tube
 from nsmfast.dynamics import NARX
 
 
@@ -35,3 +39,47 @@ def narx(
     matplotlib.axes.Axes
     """
     return model.plot(u, y, output=output, coverage=coverage, ax=ax)
+
+
+def tube(
+    found: Tube, trajectories: ArrayLike | None = None, *, output: Hashable = 0, ax: Any = None
+) -> Any:
+    """Draw one column of a tube against the step, and mark where it blows up.
+
+    Parameters
+    ----------
+    found : Tube
+        From `nsmfast.analysis.tube`.
+    trajectories : array_like, optional
+        A run shaped as ``found.low``, or several along a first axis, to draw inside it.
+    output : int or name
+    ax : matplotlib.axes.Axes, optional
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+    """
+    if not isinstance(found, Tube):
+        raise TypeError(f"pass the result of analysis.tube, not {type(found).__name__}")
+    shape, steps = found.low.shape, np.arange(len(found.low))
+    outputs = found.low[0].size
+    column = position("output", output, found.names, outputs)
+    runs = np.empty((0, *shape))
+    if trajectories is not None:
+        runs = read_table("trajectories", trajectories, found.names, gaps=True).values
+    if runs.shape[-len(shape) :] != shape and (outputs > 1 or runs.shape[-1:] != shape[:1]):
+        raise ValueError(f"trajectories must end in the tube's shape {shape}, not {runs.shape}")
+    ax = axes(ax)
+    told = slice(found.blown_up_at)
+    low, high = (end.reshape(-1, outputs)[told, column] for end in (found.low, found.high))
+    ax.fill_between(steps[told], low, high, facecolor=SKY, edgecolor=BLUE, alpha=0.5, label="tube")
+    for number, run in enumerate(runs.reshape(-1, len(steps), outputs)):
+        name = None if number else "trajectory"
+        ax.plot(steps, run[:, column], color="black", linewidth=0.7, label=name)
+    if found.blown_up_at is not None:
+        name = f"blown up from step {found.blown_up_at}"
+        ax.axvspan(found.blown_up_at, steps[-1], color=VERMILION, alpha=0.15, label=name)
+    ax.set(xlabel="step", ylabel=label("y", column, found.names, outputs))
+    ax.locator_params(axis="x", integer=True)
+    ax.legend(frameon=False)
+    return ax

@@ -10,7 +10,7 @@ from matplotlib import pyplot
 from oracle import distances, paper_example, sines
 
 from nsmfast import NARX, NSM, lipschitz_curve, plot
-from nsmfast.analysis import discrepancy
+from nsmfast.analysis import discrepancy, tube
 
 matplotlib.use("Agg")
 
@@ -117,3 +117,14 @@ def test_the_free_run_starts_again_after_a_gap(gap, random):
     lines = {line.get_label(): line.get_ydata() for line in plot.narx(narx, log.u, log.y).lines}
     np.testing.assert_allclose(lines["free run"], log.expected, atol=1e-12)
     assert np.isnan(lines["one step"][log.index.get_loc(23)])
+
+
+def test_a_tube_is_drawn_up_to_where_it_blows_up():
+    found = tube(NSM([[0, 0], [1, 1], [1, 0]], [0, 1, 0.5], 4), 0.3, np.zeros(12))
+    ax = plot.tube(found, np.zeros((3, 13)))
+    outline = ax.collections[0].get_paths()[0].vertices
+    assert outline.max(axis=0).tolist() == [found.blown_up_at - 1, found.high[found.blown_up_at - 1, 0]]
+    assert len(ax.lines) == 3
+    assert f"blown up from step {found.blown_up_at}" in ax.get_legend_handles_labels()[1]
+    with pytest.raises(ValueError, match="the tube's shape"):
+        plot.tube(found, np.zeros(5))

@@ -4,16 +4,38 @@ cdef struct Range:
     double low, high
 
 
+cdef inline double swing_of(
+    const double* slopes, const double* radii, Py_ssize_t inputs
+) noexcept nogil:
+    """At least how far a plane moves from its value at the centre. NULL is a flat one."""
+    cdef double swing = 0
+    cdef Py_ssize_t j
+    for j in range(inputs if slopes else 0):
+        swing += fabs(slopes[j]) * radii[j]
+    return swing * (1 + (inputs + 2) * DBL_EPSILON)
+
+
+cdef inline Range clipped_range(Range free, double low, double high, double swing) noexcept nogil:
+    """That of clip(f, low, high) − plane, from that of f − plane and the plane's swing."""
+    return Range(
+        clip(free.low, low - swing, high - swing), clip(free.high, low + swing, high + swing)
+    )
+
+
 cdef Range baseline_range(
-    Transform transform, const double* x, const double* radii, Py_ssize_t output, double* gradient
+    Transform transform, const double* x, const double* radii, const double* slopes,
+    Py_ssize_t output, double* gradient,
 ) noexcept nogil:
     """Holds every value that the core computes in the box. `gradient` is room for one.
+
+    Unless `slopes` is NULL, the plane with those slopes that is 0 at the centre is taken off.
 
     A small box is bounded best by the tangent plane of the whole sum, with each group's remainder,
     and a large one by each group's own range. Both hold, so this is what they share.
     """
+    cdef double tilt = swing_of(slopes, radii, transform.inputs)
     if not transform.has_baseline:
-        return Range(0, 0)
+        return Range(-tilt, tilt)
     cdef const Levels* levels = transform.levels_of(output)
     cdef void** group = transform.groups_for(output)
     cdef double value = transform.centred_dot(&transform.gains[output, 0], x) + levels.at_origin
@@ -21,15 +43,15 @@ cdef Range baseline_range(
     cdef Enclosure part
     cdef Py_ssize_t j, additions = transform.inputs + 4
     for j in range(transform.inputs):
-        gradient[j] = transform.gains[output, j]
+        gradient[j] = transform.gains[output, j] - (slopes[j] if slopes else 0)
         swing += fabs(gradient[j]) * radii[j]
-        size += fabs(gradient[j]) * fabs(x[j] - transform.origin[j])
+        size += fabs(transform.gains[output, j]) * fabs(x[j] - transform.origin[j])
         longest = max(longest, radii[j])
-    if longest == 0:
+    if longest == 0 and not slopes:
         value = transform.baseline(x, output)
         return Range(value, value)
     cdef Range apart = Range(value - swing, value + swing), tangent = Range(value, value)
-    size, rounding = size + swing, 0
+    size, rounding = size + swing + tilt, 0
     while group[0]:
         part = (<Terms>group[0]).enclose(x, radii, gradient)
         apart = Range(apart.low + part.low, apart.high + part.high)
@@ -43,10 +65,11 @@ cdef Range baseline_range(
     for j in range(transform.inputs):  # a gradient that was capped says nothing
         swing += fabs(gradient[j]) * radii[j] if fabs(gradient[j]) < 1 / TINY else INFINITY
     rounding += 2 * additions * DBL_EPSILON * size
-    return Range(
-        clip(max(apart.low, tangent.low - swing) - rounding, levels.low, levels.high),
-        clip(min(apart.high, tangent.high + swing) + rounding, levels.low, levels.high),
+    cdef Range shared = Range(
+        max(apart.low, tangent.low - swing) - rounding,
+        min(apart.high, tangent.high + swing) + rounding,
     )
+    return clipped_range(shared, levels.low, levels.high, tilt)
 
 
 cdef class BaselineRanges(Rowwise):
@@ -68,5 +91,6 @@ cdef class BaselineRanges(Rowwise):
         cdef Py_ssize_t output
         for output in range(self.table.shape[1] // 2):
             ranges[output] = baseline_range(
-                self.transform, &self.points[row, 0], &self.radii[row, 0], output, <double*>scratch
+                self.transform, &self.points[row, 0], &self.radii[row, 0], NULL, output,
+                <double*>scratch,
             )

@@ -348,13 +348,14 @@ cdef class Rowwise(Job):
         pass
 
     cdef object filled(
-        self, points, Py_ssize_t width, double time, size_t scratch_size, int threads
+        self, points, Py_ssize_t width, double time, size_t scratch_size, int threads,
+        on_progress=None,
     ):
         """Each row takes about `time` nanoseconds."""
         table = np.empty((len(points), width))
         self.points, self.table = points, table
         self.step = 1 + <Py_ssize_t>(2e4 / (time + 1))  # a task outweighs its hand-over
-        self.execute(groups_of(self.step, len(points)), scratch_size, threads, None)
+        self.execute(groups_of(self.step, len(points)), scratch_size, threads, on_progress)
         return table
 
     cdef void perform(self, Py_ssize_t task, char* scratch) noexcept nogil:

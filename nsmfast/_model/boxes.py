@@ -1,0 +1,66 @@
+"""The floor and the ceiling over boxes."""
+
+from typing import Any
+
+import numpy as np
+
+from nsmfast._base.arrays import Floats
+from nsmfast._base.progress import OnProgress, Progress
+from nsmfast._base.tables import as_queries
+from nsmfast._engine import BoxBands, threads_for
+from nsmfast._model.parts import Parts
+
+
+def box_bands(
+    parts: Parts,
+    low: Floats,
+    high: Floats,
+    slopes: Floats | None = None,
+    threads: int | None = None,
+    on_progress: OnProgress | None = None,
+) -> BoxBands:
+    """Bound the band over boxes whose corners, (n, d) each, are checked; see `Engine.over_boxes`."""
+    threads = threads_for(threads, len(low) * parts.engine.box_time)
+    return parts.engine.over_boxes(low, high, parts.samples.extents, slopes, threads, on_progress)
+
+
+def bounds_over_boxes(
+    parts: Parts,
+    low: Any,
+    high: Any,
+    deviations: Floats | None,
+    threads: int | None,
+    progress: bool | None,
+) -> tuple[Any, Any]:
+    """Answer `bounds_over`. `deviations` is how far smoothing can move each output's bounds."""
+    low, high, shape = _as_boxes(parts, low, high)
+    with Progress("bounding", progress) as on_progress:
+        floor, ceiling, _, _ = box_bands(parts, low, high, None, threads, on_progress)
+    if deviations is not None:
+        floor, ceiling = floor - deviations, ceiling + deviations
+        if (is_point := (low == high).all(axis=1)).any():  # there the move is known
+            result = parts.engine.evaluate(low[is_point])
+            for ends, exact in ((floor, result.floor), (ceiling, result.ceiling)):
+                ends[is_point] = exact.reshape(len(exact), -1)
+    shape += parts.samples.output_shape
+    return floor.copy().reshape(shape)[()], ceiling.copy().reshape(shape)[()]
+
+
+def _as_boxes(parts: Parts, low: Any, high: Any) -> tuple[Floats, Floats, tuple[int, ...]]:
+    """Return the corners as (n, d) each, and the shape of the batch."""
+    inputs, names, largest = parts.geometry.inputs, parts.samples.input_names, parts.geometry.largest
+    low, shape = as_queries(low, inputs, names, largest, "low")
+    high, high_shape = as_queries(high, inputs, names, largest, "high")
+    if shape != high_shape:
+        raise ValueError(
+            f"low and high need a corner for each box, but hold {shape} and {high_shape} points"
+        )
+    low, high = (np.require(corner, np.float64, ["C", "A"]) for corner in (low, high))
+    if np.count_nonzero(low > high):
+        row, column = np.argwhere(low > high)[0]
+        name = names[column] if names else int(column)
+        raise ValueError(
+            f"low is above high in row {row}, column {name!r}: {low[row, column]} > "
+            f"{high[row, column]}; pass the boxes' low corners, and then their high corners"
+        )
+    return low, high, shape
