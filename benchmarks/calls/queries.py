@@ -17,6 +17,7 @@ from nsmfast.sklearn import NSMRegressor
 SIZES = Size(45, 2, 60), Size(7000, 3, 1500)
 K = 4
 BUMPS = 1000
+BOX_RADIUS = 0.1
 
 
 def rows(case: Case) -> Iterator[Row]:
@@ -42,7 +43,15 @@ def _other_queries(case: Case, amount: str, Q: np.ndarray) -> Iterator[Row]:
         nsmfast.NSM(case.X[at::2], case.y[at::2], case.lipschitz, noise=case.noise) for at in (0, 1)
     ]
     band = partial(by_hand.bounds, case, Q)
+    low, high = Q - BOX_RADIUS, Q + BOX_RADIUS
+
+    def furthest_corners() -> np.ndarray:
+        gaps = np.abs(table[:, np.newaxis] - case.X) + BOX_RADIUS
+        rise = case.lipschitz * np.sqrt(np.einsum("qnd,qnd->qn", gaps, gaps)) + case.noise
+        return np.array([(case.y - rise).max(axis=1), (case.y + rise).min(axis=1)])
+
     for row in (
+        Row("`bounds_over`", lambda: model.bounds_over(low, high), furthest_corners),
         Row("`bounds`", lambda: model.bounds(Q), band),
         Row("`evaluate`", lambda: model.evaluate(Q).floor, lambda: band()[0]),
         Row("`gradient`", lambda: model.gradient(Q), lambda: by_hand.gradient(case, Q)),

@@ -16,6 +16,7 @@ from nsmfast import analysis, export
 
 SIZES = Size(45, 2, 60), Size(1500, 3, 1500)
 GRID_POINTS = 100_000
+TUBE_STEPS = 5
 
 
 def rows(case: Case) -> Iterator[Row]:
@@ -60,6 +61,17 @@ def _analysis(case: Case) -> Iterator[Row]:
     def discrepancy() -> float:
         return np.square(y[cdist(Q, X).argmin(axis=1)] - by_hand.predict(case, Q)).mean()
 
+    def recursion() -> list[float]:
+        """Carry an interval of the first input on, by the Lipschitz constant alone."""
+        centre, radii = 0.0, [0.0]
+        for u in plan:
+            floor, ceiling = np.ravel(by_hand.bounds(case, np.r_[centre, u]))
+            centre = (floor + ceiling) / 2
+            radii.append((ceiling - floor) / 2 + case.lipschitz * radii[-1])
+        return radii
+
+    plan = Q[:TUBE_STEPS, 1:]
+    yield Row("`tube`", lambda: analysis.tube(model, 0, plan), recursion, "the recursion", False)
     yield Row("`thin`", lambda: nsmfast.thin(model, len(X) // 4), thin, "greedy numpy", False)
     yield Row("`plateau_threshold`", lambda: analysis.plateau_threshold(model, Q), thresholds)
     yield Row(

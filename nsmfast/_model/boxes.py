@@ -19,7 +19,7 @@ def box_bands(
     threads: int | None = None,
     on_progress: OnProgress | None = None,
 ) -> BoxBands:
-    """Bound the band over boxes whose corners, (n, d) each, are checked; see `Engine.over_boxes`."""
+    """Bound the band over boxes with checked corners, (n, d) each; see `Engine.over_boxes`."""
     threads = threads_for(threads, len(low) * parts.engine.box_time)
     return parts.engine.over_boxes(low, high, parts.samples.extents, slopes, threads, on_progress)
 
@@ -48,7 +48,11 @@ def bounds_over_boxes(
 
 def _as_boxes(parts: Parts, low: Any, high: Any) -> tuple[Floats, Floats, tuple[int, ...]]:
     """Return the corners as (n, d) each, and the shape of the batch."""
-    inputs, names, largest = parts.geometry.inputs, parts.samples.input_names, parts.geometry.largest
+    inputs, names, largest = (
+        parts.geometry.inputs,
+        parts.samples.input_names,
+        parts.geometry.largest,
+    )
     low, shape = as_queries(low, inputs, names, largest, "low")
     high, high_shape = as_queries(high, inputs, names, largest, "high")
     if shape != high_shape:

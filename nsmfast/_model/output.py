@@ -8,7 +8,7 @@ import numpy as np
 from nsmfast._base.arrays import Floats
 from nsmfast._engine import Rule
 from nsmfast._model.baseline import Baseline
-from nsmfast._model.cones import Rounding, rise_over
+from nsmfast._model.cones import Rounding
 from nsmfast._model.samples import Samples
 
 
@@ -58,15 +58,3 @@ class Output:
     def of(self, values: Any) -> Any:
         """Return its column of an answer to a list of queries."""
         return values.reshape(len(values), -1)[:, self.number]
-
-    def cone_above(self, labels: Floats, distances: Floats) -> Floats:
-        """Return what the residual's ceiling cannot pass, this far from samples with these labels.
-
-        For the floor, negate the labels and the result.
-        """
-        rise = rise_over(self.rule.bound_lipschitz, distances)
-        return self.rounding.above(rise + self.rule.bound_noise, labels)
-
-    def finished(self, residuals: Floats, baselines: Floats) -> Floats:
-        """Return values of the residual as the model gives them: with baseline and limits."""
-        return np.clip(baselines + residuals, self.rule.low, self.rule.high)

@@ -38,7 +38,7 @@ class Encloser:
         self._units = np.where(spans > 0, spans, 1)[:, np.newaxis]
 
     def over(self, low: Floats, high: Floats, pivot: Floats) -> Enclosure:
-        """Try the baseline's gains and the band's own slopes, and keep the better for each output."""
+        """Try the baseline's gains and the band's own slopes, and keep each output's better."""
         secants = self._secants(low, high)
         pieces = self._pieces(low, high, secants)
         floor, ceiling = self._left_over(pieces, np.zeros_like(secants), pivot)

@@ -1,6 +1,7 @@
 """Models of dynamic systems: records, their lagged rows, and `NARX`."""
 
-from nsmfast.dynamics._narx import NARX
+from nsmfast.dynamics._narx import NARX, lags_of
+from nsmfast.dynamics._records import read_start
 from nsmfast.dynamics.online import Online
 
-__all__ = ["NARX", "Online"]
+__all__ = ["NARX", "Online", "lags_of", "read_start"]

@@ -8,4 +8,13 @@ from nsmfast.plot._curves import band, convergence, lipschitz_curve
 from nsmfast.plot._maps import cells, discrepancy, surface
 from nsmfast.plot._series import narx, tube
 
-__all__ = ["band", "cells", "convergence", "discrepancy", "lipschitz_curve", "narx", "surface", "tube"]
+__all__ = [
+    "band",
+    "cells",
+    "convergence",
+    "discrepancy",
+    "lipschitz_curve",
+    "narx",
+    "surface",
+    "tube",
+]

@@ -123,7 +123,10 @@ def test_a_tube_is_drawn_up_to_where_it_blows_up():
     found = tube(NSM([[0, 0], [1, 1], [1, 0]], [0, 1, 0.5], 4), 0.3, np.zeros(12))
     ax = plot.tube(found, np.zeros((3, 13)))
     outline = ax.collections[0].get_paths()[0].vertices
-    assert outline.max(axis=0).tolist() == [found.blown_up_at - 1, found.high[found.blown_up_at - 1, 0]]
+    assert outline.max(axis=0).tolist() == [
+        found.blown_up_at - 1,
+        found.high[found.blown_up_at - 1, 0],
+    ]
     assert len(ax.lines) == 3
     assert f"blown up from step {found.blown_up_at}" in ax.get_legend_handles_labels()[1]
     with pytest.raises(ValueError, match="the tube's shape"):
