@@ -10,7 +10,7 @@ from libc.float cimport DBL_EPSILON, DBL_MIN
 from libc.math cimport INFINITY, M_LN2, NAN, exp, fabs, log, log1p, pow, sqrt
 from libc.stdint cimport int64_t, uint16_t, uint32_t, uint64_t
 from libc.stdlib cimport free, malloc
-from libc.string cimport memcpy, memset
+from libc.string cimport memcmp, memcpy, memset
 from openmp cimport omp_get_max_threads, omp_get_wtime
 
 from nsmfast._engine.kernels.canonical cimport *
@@ -59,5 +59,6 @@ include "jobs/pairs.pxi"
 include "jobs/neighbours.pxi"
 include "jobs/boxes.pxi"
 include "jobs/plateaus.pxi"
+include "jobs/unclipped.pxi"
 include "jobs/free_run.pxi"
 include "jobs/point.pxi"

@@ -27,7 +27,6 @@ COVERAGES = np.array([2 * NORMAL.cdf(deviation) - 1 for deviation in DEVIATIONS]
 
 MOST_RUNS = 4000
 LOST = 100  # the error at which a run is given up, in spreads of the outputs
-CAUTION = 1.5  # a width's standard error is about this share of it, over the root of the runs
 RANDOM_WALK = 0.5  # the power of the step with which independent errors add up
 FASTEST_POWER = 0.6  # errors that grow faster than this may be those of an unstable plant
 
@@ -109,7 +108,8 @@ def _widths(sizes: Floats) -> Floats:
     ranks = np.ceil((count + 1) * COVERAGES).astype(int).clip(1, count)
     # Past the largest error, the tail is taken to be a normal one.
     tail = np.maximum(DEVIATIONS / NORMAL.inv_cdf(1 - 0.5 / (count + 1)), 1)
-    return np.sort(sizes)[ranks - 1] * tail * (1 + CAUTION / math.sqrt(_independent(sizes)))
+    standard_error = 1 / math.sqrt(_independent(sizes))  # of a high quantile, as a share of it
+    return np.sort(sizes)[ranks - 1] * tail * (1 + standard_error)
 
 
 def _independent(sizes: Floats) -> float:

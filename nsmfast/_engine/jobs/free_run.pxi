@@ -54,53 +54,104 @@ cdef class FreeRuns(Answering):
     cdef double[:, :, ::1] series
     cdef const int64_t[:, ::1] taps
     cdef int64_t[::1] reached
-    cdef double[:, ::1] rows, predictions  # of the runs that are asked for at this step
-    cdef int64_t[::1] asked
+    cdef double* rows  # the queries of this step
+    cdef double* room
+    cdef double* predictions
+    cdef Py_ssize_t* row_of  # each run's, or −1 once it has its outputs for this step
+    cdef char* is_open
+    cdef list baselines  # a BaselineAlone for each metric
+    cdef WithoutMargin without_margin
+    cdef bint has_shortcuts
 
     def __init__(self, Evaluator evaluator, series, taps):
+        cdef Transform transform = evaluator.transform
+        cdef Py_ssize_t runs = len(series)
         self.evaluator, self.series, self.taps = evaluator, series, taps
-        self.rows = np.empty((len(series), len(taps)))
-        self.predictions = np.empty((len(series), evaluator.finisher.outputs))
-        self.asked = np.empty(len(series), int64)
-        self.answers.wanted = UP_TO_PREDICTION
-        self.answers.fields[PREDICTION] = &self.predictions[0, 0]
+        self.rows = <double*>allocate(runs * transform.inputs * sizeof(double))
+        self.room = <double*>allocate(runs * transform.width * sizeof(double))
+        self.predictions = <double*>allocate(runs * evaluator.finisher.outputs * sizeof(double))
+        self.row_of = <Py_ssize_t*>allocate(runs * sizeof(Py_ssize_t))
+        self.is_open = <char*>allocate(runs)
+        self.answers.wanted, self.answers.fields[PREDICTION] = UP_TO_PREDICTION, self.predictions
+        self.has_shortcuts = evaluator.finisher.shrinks
+        if self.has_shortcuts:
+            self.baselines = [BaselineAlone(evaluator, at) for at in range(transform.metrics)]
+            self.without_margin = WithoutMargin(evaluator)
+
+    def __dealloc__(self):
+        free(self.rows)
+        free(self.room)
+        free(self.predictions)
+        free(self.row_of)
+        free(self.is_open)
 
     def run(self, Py_ssize_t start, reached, int threads, on_progress):
         """`reached` starts at T, and is lowered for a run that leaves the valid range."""
         cdef Py_ssize_t time, count, steps = self.series.shape[1] - start
+        cdef double next_poll = omp_get_wtime() + POLL_SECONDS
         self.reached = reached
         for time in range(start, start + steps):
-            with nogil:
-                count = self.gather(time)
+            told = on_progress and step_teller(on_progress, time - start, steps)
+            count = self.gather(time, True)
+            if count > 0 and self.has_shortcuts:
+                self.take_shortcuts(count, threads, told)
+                self.scatter(time)
+                count = self.gather(time, False)
+                self.has_shortcuts = 2 * count <= self.series.shape[0]  # or they cost more
             if count > 0:
-                told = on_progress and part_of(on_progress, time - start, 1, steps)
-                self.answer(self.evaluator, &self.rows[0, 0], count, threads, told)
-                self.scatter(time, count)
+                self.answer(self.evaluator, self.rows, count, threads, told)
+                self.scatter(time)
             PyErr_CheckSignals()
-            if on_progress is not None:
-                on_progress(<double>(time + 1 - start) / steps)
+            if on_progress is not None and omp_get_wtime() > next_poll:
+                told(1.0)
+                next_poll = omp_get_wtime() + POLL_SECONDS
 
-    cdef Py_ssize_t gather(self, Py_ssize_t time) noexcept nogil:
-        """Write the rows that need a search, and return how many there are."""
-        cdef Py_ssize_t run, j, count = 0
+    cdef int take_shortcuts(self, Py_ssize_t count, int threads, on_progress) except -1:
+        cdef BaselineAlone baseline
+        for baseline in self.baselines:
+            if not baseline.attempt(
+                self.rows, count, self.room, self.predictions, self.is_open, threads, on_progress
+            ):
+                self.without_margin.attempt(
+                    baseline.metric, self.rows, count, self.room, self.predictions, self.is_open,
+                    threads, on_progress,
+                )
+        return 0
+
+    cdef Py_ssize_t gather(self, Py_ssize_t time, bint is_new_step) noexcept:
+        """Write the rows of the runs that still lack this step, and return how many there are."""
+        cdef Py_ssize_t run, j, count = 0, inputs = self.taps.shape[0]
+        cdef double* step
         cdef double* x
         for run in range(self.series.shape[0]):
-            x = &self.rows[count, 0]
-            if self.reached[run] > time and not read_taps(
-                self.evaluator, &self.series[run, time, 0], self.series.shape[2],
-                &self.taps[0, 0], x,
+            if not is_new_step and self.row_of[run] < 0:
+                continue
+            step, x = &self.series[run, time, 0], self.rows + count * inputs
+            if self.reached[run] <= time or not read_taps(
+                self.evaluator, step, self.series.shape[2], &self.taps[0, 0], x
             ):
-                self.reached[run] = time
-            if self.reached[run] <= time:
-                for j in range(self.predictions.shape[1]):
-                    self.series[run, time, j] = INFINITY
+                self.reached[run], self.row_of[run] = min(self.reached[run], time), -1
+                for j in range(self.evaluator.finisher.outputs):
+                    step[j] = INFINITY
+            elif count > 0 and x[0] == x[-inputs] and not memcmp(
+                x, x - inputs, inputs * sizeof(double)
+            ):
+                self.row_of[run] = count - 1  # plans from one past agree until their inputs act
             else:
-                self.asked[count] = run
+                self.row_of[run], self.is_open[count] = count, False
                 count += 1
         return count
 
-    cdef void scatter(self, Py_ssize_t time, Py_ssize_t count) noexcept nogil:
-        cdef Py_ssize_t at, output
-        for at in range(count):
-            for output in range(self.predictions.shape[1]):
-                self.series[self.asked[at], time, output] = self.predictions[at, output]
+    cdef void scatter(self, Py_ssize_t time) noexcept:
+        cdef Py_ssize_t run, row, output, outputs = self.evaluator.finisher.outputs
+        for run in range(self.series.shape[0]):
+            row = self.row_of[run]
+            if row >= 0 and not self.is_open[row]:
+                self.row_of[run] = -1
+                for output in range(outputs):
+                    self.series[run, time, output] = self.predictions[row * outputs + output]
+
+
+cdef step_teller(on_progress, Py_ssize_t step, Py_ssize_t steps):
+    """As part_of, without the call into Python at every step."""
+    return lambda done: on_progress((step + done) / steps)
