@@ -18,6 +18,7 @@ SUITES = (
     "constants",
     "paper",
     "accuracy",
+    "forecasts",
     "solver",
     "embedded",
 )

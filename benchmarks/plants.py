@@ -4,6 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
+from nsmfast import NARX
+
+STEPS_AHEAD = 20  # on which a forecast is judged
 Step = Callable[[float, float, float, float], float]  # from y(t−1), y(t−2), u(t−1), u(t−2)
 
 PLANTS: dict[str, Step] = {
@@ -32,3 +35,20 @@ def record(step: Step, length: int, noise: float, seed: int) -> tuple[np.ndarray
         y[t] = step(y[t - 1], y[t - 2], u[t - 1], u[t - 2])
     errors = random.standard_t(5, length) if seed % 2 else random.normal(size=length)
     return u, y + noise * y.std() * errors
+
+
+def held_and_width(
+    narx: NARX, u: np.ndarray | None, y: np.ndarray, coverage: float = 0.95
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return, for each step ahead, the share that is held, and the width over the error."""
+    depth, held, widths, errors = narx.depth, [], [], []
+    for start in range(len(y) - depth - STEPS_AHEAD + 1):
+        span = slice(start, start + depth + STEPS_AHEAD)
+        run = narx.forecast(
+            depth + STEPS_AHEAD if u is None else u[span], y[span][:depth], coverage
+        )
+        held.append((run.low <= y[span]) & (y[span] <= run.high))
+        widths.append(run.high - run.low)
+        errors.append(run.prediction - y[span])
+    error = np.sqrt(np.mean(np.square(errors), axis=0))
+    return np.mean(held, axis=0)[depth:], np.mean(widths, axis=0)[depth:] / error[depth:]

@@ -21,7 +21,7 @@ from nsmfast._model import (
     steepest_pair,
 )
 from nsmfast.analysis._thinning import thin
-from nsmfast.dynamics import NARX, Online
+from nsmfast.dynamics import NARX, Forecast, Online
 from nsmfast.fitting import FitReport, SuspectRowsWarning, fit
 
 __all__ = [
@@ -30,6 +30,7 @@ __all__ = [
     "Affine",
     "FalsifiedError",
     "FitReport",
+    "Forecast",
     "LipschitzCurve",
     "Online",
     "Result",

@@ -11,10 +11,12 @@ import polars as pl
 from benchmarks.calls import by_hand
 from benchmarks.calls.rows import FORMS, Case, Row, Size
 from benchmarks.peers import numpy_one_point
+from benchmarks.plants import PLANTS, record
 from nsmfast import NARX, NSM
 
 SIZES = Size(80, 3, 50), Size(5000, 3, 1500)
 DEPTH = 2
+PLANS, HORIZON = 128, 10
 SIGNALS = dict(zip(FORMS, (np.asarray, np.ndarray.tolist, pd.Series, pl.Series), strict=True))
 
 
@@ -49,6 +51,27 @@ def simulate(case: Case, u: Any, start: Any) -> np.ndarray:
     return y
 
 
+def step_together(narx: NARX, plans: np.ndarray, start: np.ndarray) -> np.ndarray:
+    """Run many plans freely, with one batch for each step."""
+    y = np.empty(plans.shape)
+    y[:, :DEPTH] = start
+    for t in range(DEPTH, plans.shape[1]):
+        y[:, t] = narx.model.predict(np.column_stack([y[:, t - 1], y[:, t - 2], plans[:, t - 1]]))
+    return y
+
+
+def looking_ahead(case: Case) -> Iterator[Row]:
+    """Ask what a predictive controller does at each step."""
+    u, y = record(PLANTS["saturating input"], len(case.X), 0.03, 0)
+    fitted, start = NARX.fit(u, y, DEPTH, 1), y[:DEPTH]
+    plans = np.random.default_rng(0).uniform(-1.5, 1.5, (PLANS, DEPTH + HORIZON))
+    for kind, narx in (("plain", narx_of(case)), ("fitted", fitted)):
+        calls = (partial(f, narx, plans, start) for f in (NARX.simulate_many, step_together))
+        yield Row(f"`NARX.simulate_many`, {PLANS} plans, {kind}", *calls, "a loop of `predict`")
+    ours, theirs = (partial(f, plans[0], start) for f in (fitted.forecast, fitted.simulate))
+    yield Row(f"`NARX.forecast`, {HORIZON} steps", ours, theirs, "`simulate`", agree=False)
+
+
 def rows(case: Case) -> Iterator[Row]:
     """Ask about one step, and about a whole record."""
     narx = narx_of(case)
@@ -62,3 +85,4 @@ def rows(case: Case) -> Iterator[Row]:
             ):
                 name = f"`NARX.{ours.__name__}`, {amount}, {form}"
                 yield Row(name, partial(ours, u, outputs), partial(theirs, case, u, outputs))
+    yield from looking_ahead(case)

@@ -12,11 +12,21 @@ from scipy.spatial import KDTree
 from benchmarks.calls import by_hand, dynamics
 from benchmarks.calls.rows import Case, Row, Size
 from benchmarks.constants import all_pairs
-from nsmfast import plot
+from nsmfast import NARX, plot
 
 SIZES = Size(45, 3, 50), Size(500, 3, 1000)
 POINTS_ALONG, SIDE, NOISES = 1500, 600, 33  # as many as nsmfast draws
 CONSTANTS, EVALUATIONS = (2, 4), 10**6
+
+
+def forecast(fitted: NARX, u: np.ndarray, y: np.ndarray, ax: Axes) -> None:
+    """Draw a forecast with what was measured."""
+    run = fitted.forecast(u, y[: fitted.depth])
+    ax.fill_between(range(len(y)), run.low, run.high, label="interval")
+    ax.plot(run.prediction, label="forecast")
+    ax.plot(y, ".", label="measured")
+    ax.set(xlabel="step", ylabel="y")
+    ax.legend()
 
 
 def rows(case: Case) -> Iterator[Row]:
@@ -33,6 +43,12 @@ def rows(case: Case) -> Iterator[Row]:
     }.items():
         calls = (partial(_drawn, each) for each in (ours, partial(theirs, case)))
         yield Row(f"`plot.{ours.func.__name__}`", *calls, "matplotlib", agree=False)
+    fitted = NARX.fit(u, y, dynamics.DEPTH, 1)
+    drawings = (
+        partial(plot.forecast, fitted, u, y[: fitted.depth], y),
+        partial(forecast, fitted, u, y),
+    )
+    yield Row("`plot.forecast`", *(partial(_drawn, each) for each in drawings), "matplotlib", False)
 
 
 def _drawn(draw: Callable[..., object]) -> None:

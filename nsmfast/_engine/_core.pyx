@@ -15,7 +15,7 @@ from openmp cimport omp_get_max_threads, omp_get_wtime
 
 from nsmfast._engine.kernels.canonical cimport *
 from nsmfast._engine.kernels.layout cimport *
-from nsmfast._engine.kernels.simd cimport prefetch
+from nsmfast._engine.kernels.simd cimport pop_lowest, prefetch
 from nsmfast._engine.kernels.soft cimport soft_length, with_exponent
 
 from math import gcd

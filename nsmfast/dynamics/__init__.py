@@ -1,7 +1,8 @@
 """Models of dynamic systems: records, their lagged rows, and `NARX`."""
 
+from nsmfast.dynamics._forecast import Forecast
 from nsmfast.dynamics._narx import NARX, lags_of
 from nsmfast.dynamics._records import read_start
 from nsmfast.dynamics.online import Online
 
-__all__ = ["NARX", "Online", "lags_of", "read_start"]
+__all__ = ["NARX", "Forecast", "Online", "lags_of", "read_start"]

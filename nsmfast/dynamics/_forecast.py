@@ -2,7 +2,7 @@
 
 All that a forecast needs is one plain array, the `run_widths` of the model's `Calibration`. It
 does not refer to the samples, so a later model of the same plant may take it over as it is.
-`run_widths` also makes a new one from any recent steps, in about 80 predictions for each.
+`run_widths` also makes a new one from any recent steps, at about 100 predictions for each.
 """
 
 import math
@@ -12,7 +12,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from nsmfast._base.arrays import Floats
+from nsmfast._base.arrays import Floats, Rows
 from nsmfast._model import NSM, parts_of
 from nsmfast.dynamics._lags import Lags
 
@@ -26,6 +26,7 @@ NORMAL = NormalDist()
 COVERAGES = np.array([2 * NORMAL.cdf(deviation) - 1 for deviation in DEVIATIONS])
 
 MOST_RUNS = 4000
+FEWEST_LONG_RUNS = 150  # of one trial, where it has them; with fewer, chance looks like growth
 LOST = 100  # the error at which a run is given up, in spreads of the outputs
 RANDOM_WALK = 0.5  # the power of the step with which independent errors add up
 FASTEST_POWER = 0.6  # errors that grow faster than this may be those of an unstable plant
@@ -75,7 +76,7 @@ def run_widths(lags: Lags, trials: Sequence[tuple[NSM, Sequence[Floats]]]) -> Fl
 
 
 def _errors(
-    model: NSM, lags: Lags, pieces: Sequence[Floats], steps: Floats, stride: int, lost: Floats
+    model: NSM, lags: Lags, pieces: Sequence[Floats], steps: Rows, stride: int, lost: Floats
 ) -> Floats:
     """Return the errors' sizes, (runs, steps, k), in order of time. NaN is a step not taken."""
     depth, outputs, engine = lags.depth, lags.outputs.width, parts_of(model).engine
@@ -86,9 +87,11 @@ def _errors(
     sizes = np.full((len(firsts), len(steps), outputs), np.nan)
     pasts = joined[firsts[:, np.newaxis] + np.arange(depth), :outputs]
     is_lost, done = np.zeros(len(firsts), bool), 0
+    most_halvings = int(math.log2(len(firsts) / FEWEST_LONG_RUNS))
     for at, step in enumerate(steps):
         # Long runs from neighbouring starts are nearly the same, so only some go on.
-        thinning = 2 ** max(0, math.ceil(math.log2(step / EVERY_STEP_UP_TO)))
+        halvings = min(math.ceil(math.log2(step / EVERY_STEP_UP_TO)), most_halvings)
+        thinning = 2 ** max(0, halvings)
         going = (room >= step) & (np.arange(len(firsts)) % thinning == 0)
         sizes[going & is_lost, at] = np.inf
         runs = np.flatnonzero(going & ~is_lost)
@@ -141,7 +144,7 @@ def half_widths(table: Floats, coverage: float, count: int) -> Floats:
     return np.vstack([np.maximum(known[before], known[after]), _extrapolated(table, known, beyond)])
 
 
-def _extrapolated(table: Floats, known: Floats, ahead: Floats) -> Floats:
+def _extrapolated(table: Floats, known: Floats, ahead: Rows) -> Floats:
     """Return half-widths past the horizon, going by how the errors grew over its second half."""
     steps = STEPS[: len(known)]
     horizon, middle = steps[-1], np.searchsorted(steps, steps[-1] // 2)

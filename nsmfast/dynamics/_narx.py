@@ -26,7 +26,7 @@ from nsmfast.dynamics._forecast import STEPS, UNCALIBRATED, Forecast, half_width
 from nsmfast.dynamics._given import GivenLags
 from nsmfast.dynamics._judge import FreeRunJudge
 from nsmfast.dynamics._lags import Lags
-from nsmfast.dynamics._picture import draw_record
+from nsmfast.dynamics._picture import draw_forecast, draw_record
 from nsmfast.dynamics._plans import read_plans
 from nsmfast.dynamics._records import (
     Record,
@@ -414,6 +414,19 @@ class NARX(Wrapper):
     ) -> Any:
         """Draw a record with the one-step band and the free run; see `nsmfast.plot.narx`."""
         return draw_record(self, self._lags, u, y, output, coverage, ax)
+
+    def plot_forecast(
+        self,
+        u: Any,
+        y_initial: Any,
+        measured: Any = None,
+        *,
+        output: Any = 0,
+        coverage: float = 0.95,
+        ax: Any = None,
+    ) -> Any:
+        """Draw a forecast with its interval; see `nsmfast.plot.forecast`."""
+        return draw_forecast(self, self._lags, u, y_initial, measured, output, coverage, ax)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model, its lags and its report to one file, which `nsmfast.load` opens."""

@@ -6,13 +6,14 @@ A model with more inputs than a picture has axes is drawn as a slice: the other 
 
 from nsmfast.plot._curves import band, convergence, lipschitz_curve
 from nsmfast.plot._maps import cells, discrepancy, surface
-from nsmfast.plot._series import narx, tube
+from nsmfast.plot._series import forecast, narx, tube
 
 __all__ = [
     "band",
     "cells",
     "convergence",
     "discrepancy",
+    "forecast",
     "lipschitz_curve",
     "narx",
     "surface",

@@ -83,3 +83,32 @@ def tube(
     ax.locator_params(axis="x", integer=True)
     ax.legend(frameon=False)
     return ax
+
+
+def forecast(
+    model: NARX,
+    u: ArrayLike,
+    y_initial: ArrayLike,
+    measured: ArrayLike | None = None,
+    *,
+    output: Hashable = 0,
+    coverage: float = 0.95,
+    ax: Any = None,
+) -> Any:
+    """Draw a free run in its calibrated interval, and mark where the calibration ends.
+
+    Parameters
+    ----------
+    model : NARX
+    u, y_initial, coverage
+        As for `NARX.forecast`.
+    measured : array_like or DataFrame, optional
+        What the plant did, aligned with ``u``.
+    output : int or name
+    ax : matplotlib.axes.Axes, optional
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+    """
+    return model.plot_forecast(u, y_initial, measured, output=output, coverage=coverage, ax=ax)

@@ -109,9 +109,11 @@ cdef class FreeRuns(Answering):
     cdef int take_shortcuts(self, Py_ssize_t count, int threads, on_progress) except -1:
         cdef BaselineAlone baseline
         for baseline in self.baselines:
-            if not baseline.attempt(
-                self.rows, count, self.room, self.predictions, self.is_open, threads, on_progress
-            ):
+            if baseline.serves:
+                baseline.attempt(
+                    self.rows, count, self.predictions, self.is_open, threads, on_progress
+                )
+            else:
                 self.without_margin.attempt(
                     baseline.metric, self.rows, count, self.room, self.predictions, self.is_open,
                     threads, on_progress,

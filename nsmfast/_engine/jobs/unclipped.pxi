@@ -2,11 +2,15 @@
 # not clip. The bits are those of the full answer. Each job marks the queries that it leaves open.
 
 cdef enum:
-    MOST_CLIPPERS = 512  # that are listed
-    MOST_NEAR = 24  # clippers for a query to measure; a search is quicker than more
+    WORD = 64  # bits
+    CLIPPER_WORDS = 4
+    MOST_CLIPPERS = CLIPPER_WORDS * WORD
+    MOST_MEASURED = 24  # clippers for one query; a search is quicker than more
+    SIEVED_AXES = 8
+    SLOTS = 32  # along each of those
     ROWS_PER_TASK = 256
 
-cdef double BOX_SLACK = 0.999  # covers the rounding of a distance to a box
+cdef double REACH_SLACK = 1.001  # covers the rounding of a distance
 
 cdef struct Clipper:  # a sample whose cone passes 0 on the wrong side, noise included
     const double* sample
@@ -15,18 +19,22 @@ cdef struct Clipper:  # a sample whose cone passes 0 on the wrong side, noise in
 
 
 cdef class BaselineAlone(Job):
-    """With a shrink of 0 the prediction is the baseline, but for near a few samples."""
+    """With a shrink of 0 the prediction is the baseline, except near a few samples.
+
+    Each slot along an axis has a bit for every clipper that reaches it. A query measures only
+    those that reach its slots on all the axes.
+    """
 
     cdef Evaluator evaluator
-    cdef Py_ssize_t metric, count, clipper_count, near_count
+    cdef Py_ssize_t metric, count, clipper_count, axis_count
     cdef const Samples* samples
     cdef Clipper clippers[MOST_CLIPPERS]
-    cdef Clipper near[MOST_NEAR]
+    cdef uint64_t reaching[SIEVED_AXES][SLOTS][CLIPPER_WORDS]
+    cdef double lows[SIEVED_AXES]
+    cdef double scales[SIEVED_AXES]
     cdef const double* queries
-    cdef const double* points
     cdef double* predictions
     cdef char* is_open
-    cdef double[:, ::1] box  # the low and the high corner, and the point nearest to a sample
     cdef bint serves
 
     def __init__(self, Evaluator evaluator, Py_ssize_t metric):
@@ -40,7 +48,8 @@ cdef class BaselineAlone(Job):
             rule = finisher.rules + metric * finisher.columns + g // 2
             if rule.shrink != 0 or not self.list_clippers(goals + g, rule.margin * rule.noise):
                 return
-        self.box, self.serves = np.empty((3, evaluator.transform.width)), True
+        self.mark_slots()
+        self.serves = True
 
     cdef bint list_clippers(self, const Goal* goal, double noise) noexcept:
         """Returns whether there was room for all."""
@@ -66,71 +75,73 @@ cdef class BaselineAlone(Job):
                         self.clipper_count += 1
         return True
 
-    cdef bint pick_near(self) noexcept:
-        """Keep the clippers that reach the box of the points. Returns whether they are few."""
+    cdef inline Py_ssize_t slot_of(self, Py_ssize_t axis, double value) noexcept nogil:
+        return <Py_ssize_t>clip((value - self.lows[axis]) * self.scales[axis], 0, SLOTS - 1)
+
+    cdef void mark_slots(self) noexcept:
         cdef const Metric* metric = &self.samples.metric
-        cdef double* low = &self.box[0, 0]
-        cdef double* high = &self.box[1, 0]
-        cdef double* nearest = &self.box[2, 0]
-        cdef Clipper clipper
-        cdef Py_ssize_t at, j
-        cdef double label, distance
-        self.near_count = 0
-        for j in range(metric.inputs):
-            low[j], high[j] = INFINITY, -INFINITY
-        for at in range(self.count):
-            for j in range(metric.inputs):
-                low[j] = min(low[j], self.points[at * metric.inputs + j])
-                high[j] = max(high[j], self.points[at * metric.inputs + j])
+        cdef Clipper* clipper
+        cdef Py_ssize_t at, j, slot
+        cdef double low, high, label, reach
+        self.axis_count = min(metric.inputs, <Py_ssize_t>SIEVED_AXES)
+        for j in range(self.axis_count):
+            low, high = INFINITY, -INFINITY
+            widen_to_root(metric, self.samples.segments, j, &low, &high)
+            self.lows[j], self.scales[j] = low, SLOTS / max(high - low, 1e10 * TINY)
         for at in range(self.clipper_count):
-            clipper = self.clippers[at]
-            for j in range(metric.inputs):
-                nearest[j] = clip(clipper.sample[j * LEAF], low[j], high[j])
-            distance = BOX_SLACK * distance_between(metric, nearest, clipper.sample, LEAF)
-            label = clipper.sample[(metric.inputs + clipper.goal.column) * LEAF]
-            if not contender(clipper.goal, label, distance, 0).key >= -clipper.noise:
-                if self.near_count == MOST_NEAR:
-                    return False
-                self.near[self.near_count] = clipper
-                self.near_count += 1
-        return True
+            clipper = self.clippers + at
+            label = clipper.goal.sign * clipper.sample[(metric.inputs + clipper.goal.column) * LEAF]
+            reach = REACH_SLACK * (-clipper.noise - label) / clipper.goal.lipschitz + TINY
+            if metric.exponent != 1:
+                reach = REACH_SLACK * pow(reach, 1 / metric.exponent) + TINY
+            for j in range(self.axis_count):
+                low, high = clipper.sample[j * LEAF] - reach, clipper.sample[j * LEAF] + reach
+                for slot in range(self.slot_of(j, low), self.slot_of(j, high) + 1):
+                    self.reaching[j][slot][at // WORD] |= <uint64_t>1 << at % WORD
+
+    cdef inline bint may_clip(self, const double* point) noexcept nogil:
+        cdef uint64_t near[CLIPPER_WORDS]
+        cdef Clipper* clipper
+        cdef Py_ssize_t j, word, slot, spent = 0
+        cdef double key
+        memcpy(near, self.reaching[0][self.slot_of(0, point[0])], sizeof(near))
+        for j in range(1, self.axis_count):
+            slot = self.slot_of(j, point[j])
+            for word in range(CLIPPER_WORDS):
+                near[word] &= self.reaching[j][slot][word]
+        for word in range(CLIPPER_WORDS):
+            while near[word]:
+                clipper, spent = self.clippers + word * WORD + pop_lowest(near + word), spent + 1
+                key = measured(&self.samples.metric, point, clipper.goal, clipper.sample).key
+                if spent == MOST_MEASURED or not key >= -clipper.noise:
+                    return True
+        return False
 
     cdef int attempt(
-        self, const double* queries, Py_ssize_t count, double* room, double* predictions,
-        char* is_open, int threads, on_progress,
+        self, const double* queries, Py_ssize_t count, double* predictions, char* is_open,
+        int threads, on_progress,
     ) except -1:
-        """Returns whether it did. The room holds the queries' coordinates."""
-        if not self.serves:
-            return False
+        cdef size_t room = self.evaluator.transform.width * sizeof(double)
         self.queries, self.count, self.predictions = queries, count, predictions
         self.is_open = is_open
-        if self.clipper_count > 0:
-            self.points = self.evaluator.transform.place_all(queries, count, self.metric, room)
-            if not self.pick_near():
-                return False
-        self.execute(groups_of(ROWS_PER_TASK, count), 0, threads, on_progress)
-        return True
+        return self.execute(groups_of(ROWS_PER_TASK, count), room, threads, on_progress)
 
     cdef void perform(self, Py_ssize_t task, char* scratch) noexcept nogil:
-        cdef const Metric* metric = &self.samples.metric
-        cdef Py_ssize_t q, at, output, columns = self.evaluator.finisher.columns
+        cdef Py_ssize_t q, output, columns = self.evaluator.finisher.columns
         cdef const Rule* rule
-        cdef Clipper* clipper
+        cdef const double* x
         cdef double value
         for q in range(task * ROWS_PER_TASK, min((task + 1) * ROWS_PER_TASK, self.count)):
-            for at in range(self.near_count):
-                clipper = self.near + at
-                value = measured(
-                    metric, self.points + q * metric.inputs, clipper.goal, clipper.sample
-                ).key
-                self.is_open[q] |= not value >= -clipper.noise
+            x = self.queries + q * self.evaluator.transform.inputs
+            if self.clipper_count > 0:
+                self.is_open[q] |= self.may_clip(
+                    self.evaluator.transform.place(x, self.metric, <double*>scratch)
+                )
             if self.is_open[q]:
                 continue
             for output in range(self.metric * columns, (self.metric + 1) * columns):
                 rule = self.evaluator.finisher.rules + output
-                value = self.evaluator.transform.baseline(
-                    self.queries + q * self.evaluator.transform.inputs, output
-                )
+                value = self.evaluator.transform.baseline(x, output)
                 self.is_open[q] |= value == 0  # the samples decide its sign
                 self.predictions[q * self.evaluator.finisher.outputs + output] = clip(
                     value, rule.low, rule.high
