@@ -125,6 +125,7 @@ class BoxBounds(Rowwise):
         highs: Floats,
         extents: Floats,
         slopes: Floats | None,
+        cones: Floats | None,
         threads: int,
         on_progress: OnProgress | None,
     ) -> Floats: ...

@@ -176,6 +176,7 @@ class Engine:
         high: Floats,
         extents: Floats,
         slopes: Floats | None,
+        cones: Floats | None,
         threads: int,
         on_progress: OnProgress | None,
     ) -> BoxBands:
@@ -183,12 +184,13 @@ class Engine:
 
         `extents` says how far from the origin the samples reach along each input. With `slopes`,
         (k, d), the floor and the ceiling are less the plane ``slopes @ (x - (low + high) / 2)``.
+        `cones`, (boxes, k, count, d + 1), spares the search: these samples and residuals are used.
         """
         low, high = np.ascontiguousarray(low), np.ascontiguousarray(high)
         job = _core.BoxBounds()
-        table = job.of(self.evaluator, low, high, extents, slopes, threads, on_progress)
+        table = job.of(self.evaluator, low, high, extents, slopes, cones, threads, on_progress)
         fields = len(BoxBands._fields)
-        return BoxBands(*(table[:, field::fields] for field in range(fields)))
+        return BoxBands(*[table[:, field::fields] for field in range(fields)])
 
     def fill_neighbours(
         self,

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from nsmfast._base.arrays import Floats
+from nsmfast._base.arrays import Floats, Rows
 from nsmfast._base.progress import OnProgress, Progress
 from nsmfast._base.tables import as_queries
 from nsmfast._engine import BoxBands, threads_for
@@ -18,10 +18,19 @@ def box_bands(
     slopes: Floats | None = None,
     threads: int | None = None,
     on_progress: OnProgress | None = None,
+    rows: Rows | None = None,
 ) -> BoxBands:
-    """Bound the band over boxes with checked corners, (n, d) each; see `Engine.over_boxes`."""
+    """Bound the band over boxes with checked corners, (n, d) each; see `Engine.over_boxes`.
+
+    `rows`, (n, k, count), names the samples to use for each box, in place of the best of all.
+    """
+    samples, cones = parts.samples, None
+    if rows is not None:
+        residuals = samples.residuals[rows, np.arange(parts.geometry.outputs)[:, np.newaxis]]
+        cones = np.empty((*rows.shape, parts.geometry.inputs + 1))
+        cones[..., :-1], cones[..., -1] = samples.X[rows], residuals
     threads = threads_for(threads, len(low) * parts.engine.box_time)
-    return parts.engine.over_boxes(low, high, parts.samples.extents, slopes, threads, on_progress)
+    return parts.engine.over_boxes(low, high, samples.extents, slopes, cones, threads, on_progress)
 
 
 def bounds_over_boxes(
@@ -59,7 +68,7 @@ def _as_boxes(parts: Parts, low: Any, high: Any) -> tuple[Floats, Floats, tuple[
         raise ValueError(
             f"low and high need a corner for each box, but hold {shape} and {high_shape} points"
         )
-    low, high = (np.require(corner, np.float64, ["C", "A"]) for corner in (low, high))
+    low, high = low.astype(np.float64, "C"), high.astype(np.float64, "C")
     if np.count_nonzero(low > high):
         row, column = np.argwhere(low > high)[0]
         name = names[column] if names else int(column)

@@ -215,7 +215,9 @@ class _Search:
             away += np.sign((centres - model.X[output.of(rows)]) @ self._matrix.T) @ self._matrix
         corners = np.where(away > 0, boxes[:, 1], boxes[:, 0])
         self._note(corners, *model.bounds(corners, progress=False))
-        bands = box_bands(parts_of(model), boxes[:, 0], boxes[:, 1])
+        # On the small boxes that are most of the work, a search would find these cones again.
+        rows = np.stack([result.ceiling_index, result.floor_index], -1).reshape(len(boxes), -1, 2)
+        bands = box_bands(parts_of(model), boxes[:, 0], boxes[:, 1], rows=rows)
         # The baseline moves the floor and the ceiling together, so it matters only at a limit.
         widths = output.of(bands.residual_ceiling - bands.residual_floor)
         if output.is_limited:

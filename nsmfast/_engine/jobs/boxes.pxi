@@ -15,6 +15,7 @@ cdef struct BoxSearch:  # for one output
     double* gaps  # room for one sample's
     Norm screen
     double screen_scale
+    bint tilted  # whether the nodes' planes can be used
     double lipschitz
     Py_ssize_t column
     Range keys  # the highest floor and the lowest ceiling so far, without the noise
@@ -56,19 +57,43 @@ cdef inline double least_rise(const BoxSearch* search, double screened) noexcept
     return rise_over(search.lipschitz, with_exponent(search.metric, length))
 
 
-cdef inline bint can_narrow(
-    const BoxSearch* search, double least, double greatest, double rise
+cdef inline bint can_narrow(const BoxSearch* search, Range keys) noexcept nogil:
+    """Spare lanes have NaN, and cannot."""
+    return keys.high < search.keys.high or keys.low > search.keys.low
+
+
+cdef inline Range best_keys(
+    const BoxSearch* search, const double* child, double screened
 ) noexcept nogil:
-    """Whether a label in this range could. Spare lanes have NaN, and cannot."""
-    return least + rise < search.keys.high or greatest - rise > search.keys.low
+    """The highest floor and the lowest ceiling that a sample under a node's child could give."""
+    cdef const double* lines = child + label_lines(search.metric, search.column)
+    cdef double gradient, gain, rise = least_rise(search, screened)
+    cdef double plane = lines[LEAST_LABEL * LANES]
+    cdef Range keys = Range(lines[GREATEST_LABEL * LANES] - rise, plane + rise)
+    cdef Py_ssize_t j
+    if not (search.tilted and lines[STEEPNESS * LANES] <= search.lipschitz):
+        return keys
+    # A cone climbs faster than the labels' plane falls, so at each corner it is above that plane.
+    gain = (search.lipschitz - lines[STEEPNESS * LANES]) * screened * search.screen_scale
+    for j in range(search.metric.inputs):
+        gradient = lines[(GRADIENT + j) * LANES]
+        plane += gradient * (search.centre[j] - child[j * LANES])
+        gain += fabs(gradient) * search.reach[j]
+    return Range(
+        min(keys.low, plane + lines[GREATEST_RESIDUAL * LANES] - gain),
+        max(keys.high, plane + lines[LEAST_RESIDUAL * LANES] + gain),
+    )
 
 
-cdef void take_cone(BoxSearch* search, const double* sample, double label) noexcept nogil:
+cdef void take_cone(
+    BoxSearch* search, const double* sample, Py_ssize_t stride, double label
+) noexcept nogil:
+    """The sample may lie in the search's gaps."""
     cdef double rise = 0, zero = 0
     cdef bint apart = False
     cdef Py_ssize_t j, width = search.metric.inputs
     for j in range(width):
-        search.gaps[j] = search.reach[j] + fabs(sample[j * LEAF] - search.centre[j])
+        search.gaps[j] = search.reach[j] + fabs(sample[j * stride] - search.centre[j])
         apart |= search.gaps[j] != 0
         search.gaps[j] += search.blur[j]
     if apart:  # a box that is just this sample keeps its label, even if L is infinite
@@ -80,11 +105,13 @@ cdef void take_cone(BoxSearch* search, const double* sample, double label) noexc
 cdef void search_box_leaf(BoxSearch* search, const double* leaf) noexcept nogil:
     cdef const double* labels = leaf + (search.metric.inputs + search.column) * LEAF
     cdef double lengths[LEAF]
+    cdef double rise
     cdef Py_ssize_t at
     screen_lengths(search, leaf, leaf, LEAF, lengths)
     for at in range(LEAF):
-        if can_narrow(search, labels[at], labels[at], least_rise(search, lengths[at])):
-            take_cone(search, leaf + at, labels[at])
+        rise = least_rise(search, lengths[at])
+        if can_narrow(search, Range(labels[at] - rise, labels[at] + rise)):
+            take_cone(search, leaf + at, LEAF, labels[at])
 
 
 cdef void search_box_node(
@@ -93,28 +120,39 @@ cdef void search_box_node(
     """Open the children that can narrow the band, nearest first."""
     cdef const Metric* metric = search.metric
     cdef const double* node = segment.levels[level] + index * node_size(metric)
-    cdef const double* least = node + label_lines(metric, search.column) + LEAST_LABEL * LANES
-    cdef const double* greatest = node + label_lines(metric, search.column) + GREATEST_LABEL * LANES
-    cdef double rises[LANES]
+    cdef double lengths[LANES]
+    cdef Range hopes[LANES]
     cdef Py_ssize_t order[LANES]
     cdef Py_ssize_t lane, at, count = 0
-    screen_lengths(search, node, node + metric.inputs * LANES, LANES, rises)
+    screen_lengths(search, node, node + metric.inputs * LANES, LANES, lengths)
     for lane in range(LANES):
-        rises[lane] = least_rise(search, rises[lane])
-        if can_narrow(search, least[lane], greatest[lane], rises[lane]):
+        hopes[lane] = best_keys(search, node + lane, lengths[lane])
+        if can_narrow(search, hopes[lane]):
             at, count = count, count + 1
-            while at > 0 and rises[order[at - 1]] > rises[lane]:
+            while at > 0 and lengths[order[at - 1]] > lengths[lane]:
                 order[at] = order[at - 1]
                 at -= 1
             order[at] = lane
     for at in range(count):
         lane = order[at]
-        if not can_narrow(search, least[lane], greatest[lane], rises[lane]):
+        if not can_narrow(search, hopes[lane]):
             continue
         if level == 0:
             search_box_leaf(search, segment.leaves + (index * LANES + lane) * leaf_size(metric))
         else:
             search_box_node(search, segment, level - 1, index * LANES + lane)
+
+
+cdef void search_box(BoxSearch* search, const Samples* samples) noexcept nogil:
+    cdef bint moderate = samples.moderate
+    cdef Py_ssize_t at
+    for at in range(samples.metric.inputs):
+        moderate &= fabs(search.centre[at]) + search.reach[at] < MODERATE
+    search.tilted = samples.metric.tilted and moderate and search.lipschitz < MODERATE
+    search.screen = samples.metric.screen if moderate else CHEBYSHEV  # which squares nothing
+    search.screen_scale = (1 - samples.metric.blur) / samples.metric.screen_scale
+    for at in range(samples.segment_count):
+        search_box_node(search, samples.segments + at, samples.segments[at].height - 1, 0)
 
 
 cdef class BoxBounds(Rowwise):
@@ -126,12 +164,15 @@ cdef class BoxBounds(Rowwise):
     cdef const double* highs
     cdef const double* extents
     cdef const double* slopes
+    cdef const double[:, :, :, ::1] cones
 
-    def of(self, Evaluator evaluator, lows, highs, extents, slopes, int threads, on_progress):
+    def of(
+        self, Evaluator evaluator, lows, highs, extents, slopes, cones, int threads, on_progress
+    ):
         self.evaluator = evaluator
         self.transform, self.finisher = evaluator.transform, evaluator.finisher
         self.highs, self.extents = numbers_in(highs), numbers_in(extents)
-        self.slopes = numbers_in(slopes)
+        self.slopes, self.cones = numbers_in(slopes), cones
         self.transform.prepare_ranges()
         return self.filled(
             lows, self.finisher.outputs * sizeof(BoxBand) // sizeof(double),
@@ -153,7 +194,7 @@ cdef class BoxBounds(Rowwise):
             centre[j] = 0.5 * (low[j] + high[j])
             radii[j] = max(high[j] - centre[j], centre[j] - low[j]) * (1 + 2 * DBL_EPSILON)
         for output in range(self.finisher.outputs):
-            bands[output].residual = self.residual_range(centre, radii, output, room)
+            bands[output].residual = self.residual_range(row, centre, radii, output, room)
             bands[output].whole = self.finished(
                 bands[output].residual if in_domain else Range(-INFINITY, INFINITY),
                 centre, radii, output, room,
@@ -180,8 +221,20 @@ cdef class BoxBounds(Rowwise):
                 search.reach[i] = radii[i]
             search.blur[i] = (self.transform.inputs + 4) * DBL_EPSILON * (size + search.reach[i])
 
+    cdef void take_given_cones(
+        self, Py_ssize_t row, Py_ssize_t output, BoxSearch* search
+    ) noexcept nogil:
+        cdef Py_ssize_t at, metric = output // self.finisher.columns
+        cdef const double* cone
+        for at in range(self.cones.shape[2]):
+            cone = &self.cones[row, output, at, 0]
+            take_cone(
+                search, self.transform.place(cone, metric, search.gaps), 1,
+                cone[self.transform.inputs],
+            )
+
     cdef Range residual_range(
-        self, const double* x, const double* radii, Py_ssize_t output, double* room
+        self, Py_ssize_t row, const double* x, const double* radii, Py_ssize_t output, double* room
     ) noexcept nogil:
         cdef Py_ssize_t at, metric = output // self.finisher.columns, width = self.transform.width
         cdef const Samples* samples = self.evaluator.plans[metric].samples
@@ -192,13 +245,10 @@ cdef class BoxBounds(Rowwise):
         search.reach, search.blur, search.gaps = room + width, room + 2 * width, room + 3 * width
         search.lipschitz, search.keys = rule.margin * rule.lipschitz, Range(-INFINITY, INFINITY)
         self.place_box(x, radii, metric, &search)
-        cdef bint moderate = samples.moderate
-        for at in range(width):
-            moderate &= fabs(search.centre[at]) + search.reach[at] < MODERATE
-        search.screen = samples.metric.screen if moderate else CHEBYSHEV  # which squares nothing
-        search.screen_scale = (1 - samples.metric.blur) / samples.metric.screen_scale
-        for at in range(samples.segment_count):
-            search_box_node(&search, samples.segments + at, samples.segments[at].height - 1, 0)
+        if self.cones is None:
+            search_box(&search, samples)
+        else:
+            self.take_given_cones(row, output, &search)
         cdef double slack = rule.margin * rule.noise
         slack += LABEL_ROUNDINGS * DBL_EPSILON * (rule.magnitude + slack)
         for at in range(self.transform.inputs if self.transform.has_baseline else 0):
