@@ -41,7 +41,7 @@ class Coefficients:
     def of(cls, output: Output) -> Self:
         """Start from one output of a fitted model."""
         baseline, X = output.baseline, output.samples.X
-        offset = baseline.at_origin - baseline.gains @ baseline.origin
+        offset = baseline.at_origin - float(baseline.gains @ baseline.origin)
         tuned = Curve(baseline.gains, offset, baseline.groups, (baseline.low, baseline.high))
         blocks = [X, *(_independent(group, X) for group in tuned.groups)]
         factors = tuple(standardised(block)[1] for block in blocks)
@@ -77,7 +77,7 @@ class Coefficients:
         groups = []
         for group, change in zip(tuned.groups, of_groups, strict=True):
             own = solve_triangular(_root(group).T, change) if isinstance(group, Bumps) else change
-            groups.append(replace(group, coefficients=group.coefficients + own))  # type: ignore[type-var]
+            groups.append(replace(group, coefficients=group.coefficients + own))
         offset = tuned.offset + level - gain @ centre + self.bias @ centre
         return Curve(tuned.gain + gain, offset, tuple(groups), tuned.limits)
 
@@ -108,9 +108,11 @@ def _independent(group: Terms, X: Floats) -> Floats:
 
 def _root(bumps: Bumps) -> Floats:
     """Return the Cholesky factor of the covariance of the bumps' own points."""
+    from scipy.linalg import cholesky
+
     rank = len(bumps.matrix)
     covariance = replace(bumps, centre=np.zeros(rank), matrix=np.eye(rank)).features(bumps.points)
-    return np.linalg.cholesky(covariance + JITTER * np.eye(bumps.count))
+    return cholesky(covariance + JITTER * np.eye(bumps.count), lower=True, check_finite=False)
 
 
 def _most_likely(columns: Floats, target: Floats) -> Floats:

@@ -16,11 +16,11 @@ from nsmfast._model import NSM, Calibration, expected_error, parts_of
 MOST_SCORES, FEWEST_SCORES = 1000, 100  # that are kept; between them, as many as there are samples
 SURPRISE_RATE = 0.01  # among ordinary rows, for all outputs together
 FEW_SCORES = 10  # n scores have not shown their worst: the limit is 1 + this / n times higher
-GROSS = 1.5  # times the limit; a smaller error cannot widen the band by much
+GROSS = 1.25  # times the limit; a smaller error cannot widen the band by much
 WILD = 10  # a distance, in radii of the fit's samples, at which an input may be a glitch
 ROUNDING = 1e-12  # relative to the labels; no smaller error is a surprise
 HIGH = 0.9  # the quantile of the scores by which their sizes are compared
-LATEST, SHIFT = 50, 1.5  # a plant has changed if this many scores are this many times the usual
+LATEST, SHIFT = 100, 1.5  # a plant has changed if this many scores are this many times the usual
 
 
 class Verdict(NamedTuple):
