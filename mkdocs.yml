@@ -7,6 +7,7 @@ nav:
   - fitting.md
   - guarantees.md
   - control.md
+  - online.md
   - theory.md
   - dask.md
   - saving.md

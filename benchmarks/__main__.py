@@ -18,6 +18,7 @@ SUITES = (
     "constants",
     "paper",
     "accuracy",
+    "online",
     "forecasts",
     "solver",
     "embedded",
