@@ -312,3 +312,11 @@ def test_other_models_are_told_why_not(model):
         Online(model.smoothed())
     with pytest.raises(ValueError, match="window"):
         Online(model, 3)
+
+
+def test_one_spike_does_not_hide_the_next(model):
+    online, (X, y) = Online(model, 100, retune=False), draw(100, 6)
+    y[[20, 50, 80]] += [9, 6, 3]
+    assert feed(online, X, y)[[20, 50, 80]].all()
+    assert width(online.model, Q) <= 1.5 * width(model, Q)
+    assert np.mean(np.diff(online.model.interval(Q, 0.99), axis=0)) < 1

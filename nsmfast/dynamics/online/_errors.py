@@ -75,8 +75,10 @@ class Errors:
         rank = min(math.ceil((count + 1) * (1 - SURPRISE_RATE / outputs)), count) - 1
         return np.partition(self.scores, rank)[:, rank] * (1 + FEW_SCORES / count)
 
-    def with_scores(self, scores: Floats) -> Self:
+    def with_scores(self, scores: Floats, is_learned: bool) -> Self:
         """Add those of one row, and forget the oldest."""
+        if not is_learned:  # at its full size, a spike would hide the next
+            scores = np.minimum(scores, self._limits())
         kept = min(max(parts_of(self.spreads).samples.size, FEWEST_SCORES), MOST_SCORES)
         latest = np.concatenate([self.scores[:, 1 - kept :], scores[:, np.newaxis]], axis=1)
         return type(self)(self.fitted, self.spreads, latest)

@@ -133,11 +133,11 @@ class State:
         is_suspect = verdict.is_suspect and self.tuning.options.drop_suspects
         model = admitting(self.model, x[np.newaxis])
         is_new_ground = model is not self.model  # where the model claimed nothing
-        errors = self.errors
-        if not (is_new_ground or self.suspects.spoil(time)):
-            errors = errors.with_scores(verdict.scores)
         row = Row(x, y, verdict.spreads, time)
         suspects, rows = self.suspects.after(row, is_suspect and not is_new_ground)
+        errors = self.errors
+        if not (is_new_ground or self.suspects.spoil(time)):
+            errors = errors.with_scores(verdict.scores, is_learned=bool(rows))
         if rows:
             X, labels, spreads, _ = map(np.array, zip(*rows, strict=True))
             shape = parts_of(model).samples.output_shape
