@@ -43,8 +43,8 @@ def to_casadi(model: Any, name: str = "nsm") -> Any:
     if size > MOST_SAMPLES:
         raise ValueError(
             f"to_casadi takes at most {MOST_SAMPLES:,} samples, and this model has {size:,}; "
-            "use to_casadi_local, or cut it with small, widening = nsmfast.thin(model, samples=500), "
-            "then pass small.smoothed()"
+            "use to_casadi_local, or cut it with "
+            "small, widening = nsmfast.thin(model, samples=500), then pass small.smoothed()"
         )
     if not smooth:
         raise ValueError(

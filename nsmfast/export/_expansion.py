@@ -1,8 +1,11 @@
-"""A baseline near a point: its Taylor polynomial of degree 2, and a bound on what that leaves out.
+"""A baseline near a point: its tangent plane, and a bound on what that leaves out.
 
-At a step h from the point, the remainder is at most a sixth of the largest third derivative along h.
-Each kind of term bounds that, everywhere, by ``‖F h‖³`` for some matrix F. Stacking the groups'
-matrices bounds their sum.
+At a step h from the point, the plane leaves out the Hessian's term, and a remainder of at most a
+sixth of the largest third derivative along h. Each kind of term bounds that, everywhere, by
+``‖F h‖³`` for some matrix F. Stacking the groups' matrices bounds their sum.
+
+The Hessian's term only widens the bounds. In the prediction it would turn the plant's gains round
+far from the point, and lure a solver there.
 """
 
 from collections.abc import Callable
@@ -64,14 +67,15 @@ def expansion_of(baseline: Baseline, points: Floats) -> Numbers:
 
 
 def expanded(numbers: Numbers, x: Any) -> tuple[Any, Any]:
-    """Return the polynomial at x in symbols, and how far the baseline can be from it."""
+    """Return the plane at x in symbols, and how far the baseline can be from it."""
     casadi = optional("casadi")
     step, gradient = x - numbers["centre"], numbers["gradient"]
-    slope = gradient + casadi.mtimes(numbers["hessian"], step) / 2
+    unit, _ = casadi.vertsplit(numbers["softness"])
+    bend = casadi.hypot(casadi.bilin(numbers["hessian"], step, step) / 2, unit)
     squares = casadi.sumsqr(casadi.mtimes(numbers["remainder"], step))
     rounding = casadi.sumsqr(ROUNDING * gradient * step)
-    doubt = (squares + NEGLIGIBLE_SQUARE) ** 1.5 + casadi.sqrt(rounding + NEGLIGIBLE_SQUARE)
-    return numbers["value"] + casadi.dot(slope, step), numbers["slack"] + doubt
+    rest = (squares + NEGLIGIBLE_SQUARE) ** 1.5 + casadi.sqrt(rounding + NEGLIGIBLE_SQUARE)
+    return numbers["value"] + casadi.dot(gradient, step), numbers["slack"] + bend + rest
 
 
 def _diagonal(rows: Floats) -> Floats:

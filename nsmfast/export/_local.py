@@ -6,23 +6,40 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nsmfast._base.arguments import as_count, as_identifier
-from nsmfast._base.arrays import Floats
+from nsmfast._base.arrays import EPSILON, Floats
 from nsmfast._base.extras import optional
 from nsmfast._base.tables import as_queries
 from nsmfast._model import Output, Parts, parts_of, plain_model, usual_softness
 from nsmfast.export._casadi import MOST_SAMPLES
 from nsmfast.export._expansion import expanded, expansion_of
-from nsmfast.export._nearby import samples_near
+from nsmfast.export._nearby import samples_near, sides
 from nsmfast.export._softening import Numbers, SoftOutput, band_function, numbers_of
 
+FINE_STEPS = 2.0**400  # rounding to steps this fine changes no value that matters
+# The midpoint is smoothed more than the bounds, as the ripples that noise made cost iterations.
+BLUR_OF_NOISE = 1
 POINTS_AT_ONCE = 256  # bounds the memory of the choice
 
 
 class _QuickOutput(SoftOutput):
-    """Sums squares, whose derivatives cost a solver less than those of a chain of hypots."""
+    """The same formulas with cheaper derivatives, at the price of some of float64's range."""
 
-    def _hypot(self, terms: list[Any]) -> Any:
-        return self._casadi.sqrt(sum(term**2 for term in terms))
+    def _midpoint(self, lipschitz: Any, further: Any) -> Any:
+        envelopes = self._envelopes(lipschitz, further, self.numbers["blur"])
+        return sum(envelopes) / 2 + self.numbers["lift"]
+
+    def _shift(self, value: Any) -> Any:
+        return self._casadi.floor(value * FINE_STEPS) / FINE_STEPS  # a floor's derivative is 0
+
+    def _euclidean(self, place: Any, points: Any) -> Any:
+        """Multiply the squares out about the first sample, and add more than rounding can take."""
+        casadi, first = self._casadi, points[0, :]
+        place, points = place - first.T, points - casadi.repmat(first, points.shape[0], 1)
+        safety = 1 + 4 * (place.numel() + 8) * EPSILON
+        fixed = self._radius**2 + safety * casadi.sum2(points**2)
+        return casadi.sqrt(
+            fixed + safety * casadi.sumsqr(place) + casadi.mtimes(-2 * points, place)
+        )
 
 
 class LocalPlant:
@@ -48,7 +65,7 @@ class LocalPlant:
         for example in self._numbers(self._parts, self._settled, self._parts.samples.X[:1]):
             numbers = {key: casadi.SX.sym(key, *array.shape[1:]) for key, array in example.items()}
             symbols += [casadi.vec(each.T) for each in numbers.values()]  # row by row, as numpy
-            soft = _QuickOutput(numbers, geometry.p, geometry.exponent)
+            soft = _QuickOutput(numbers, geometry.p, geometry.exponent, sides(self._samples))
             bands.append(soft.band(x, *expanded(numbers, x)))
         data = casadi.vertcat(*symbols)
         self.function = band_function(name, {"x": x, "data": data}, bands)
@@ -108,6 +125,7 @@ class LocalPlant:
         for output, softness in zip(parts.outputs, usual_softness(parts), strict=True):
             numbers = numbers_of(output, softness, parts.settings.domain)
             numbers["matrix"] = self._widened(numbers["matrix"].T).T
+            numbers["blur"] = max(softness.unit, BLUR_OF_NOISE * output.rule.noise)
             # A solver refuses infinite parameters.
             numbers["domain"] = np.nan_to_num(numbers["domain"])
             settings.append({key: np.asarray(value, float) for key, value in numbers.items()})
@@ -117,10 +135,11 @@ class LocalPlant:
         """Return all of each output's numbers, with a first axis for the points."""
 
         def of_output(output: Output, same: Numbers) -> Numbers:
-            places, residuals = samples_near(parts, output, points, self._samples)
+            places, residuals, distances = samples_near(parts, output, points, self._samples)
+            lift = _lift(output.rule.lipschitz * distances, residuals, same["blur"])
             return (
                 {key: array[np.newaxis].repeat(len(points), 0) for key, array in same.items()}
-                | {"points": self._widened(places), "residuals": residuals}
+                | {"points": self._widened(places), "residuals": residuals, "lift": lift}
                 | expansion_of(output.baseline, points)
             )
 
@@ -133,6 +152,14 @@ class LocalPlant:
 
     def __repr__(self) -> str:
         return f"<LocalPlant: {self._samples} samples for each output, in {self.size:,} numbers>"
+
+
+def _lift(rises: Floats, residuals: Floats, blur: float) -> Floats:
+    """Return what gives the blurred midpoint its true value again, at each point itself."""
+    below, above = sides(rises.shape[1])
+    keys = np.array([(residuals - rises)[:, below], (-residuals - rises)[:, above]])
+    floor, ceiling = np.log(np.exp((keys - keys.max(axis=2, keepdims=True)) / blur).sum(axis=2))
+    return blur * (ceiling - floor) / 2
 
 
 def to_casadi_local(model: Any, samples: int = 32, name: str = "nsm") -> LocalPlant:

@@ -66,6 +66,7 @@ class SoftOutput:
     numbers: Numbers
     p: float
     exponent: float
+    sides: tuple[slice, slice] = (slice(None), slice(None))  # the floor's samples; the ceiling's
 
     def __post_init__(self) -> None:
         self._casadi = optional("casadi")
@@ -94,12 +95,10 @@ class SoftOutput:
     def _residual_band(self, x: Any) -> tuple[Any, Any, Any]:
         lipschitz, noise, margin, shrink = self._casadi.vertsplit(self.numbers["constants"])
         distances = self._distances(x)
-        nearest = self._casadi.mmin(distances)
+        nearest = self._shift(self._casadi.mmin(distances))
         further = distances - nearest  # so that a loose L cannot swamp the labels
-        floor, ceiling = self._envelopes(lipschitz * further)
-        midpoint = (floor + ceiling) / 2
-        if not margin.is_one():
-            floor, ceiling = self._envelopes(margin * lipschitz * further)
+        midpoint = self._midpoint(lipschitz, further)
+        floor, ceiling = self._envelopes(margin * lipschitz, further, self._unit)
         width = self.numbers["points"].shape[1]
         rounding = Rounding(self.numbers["magnitude"], 4 * (width + 8) * EPSILON)
         reach = rounding.above(margin * (lipschitz * nearest + noise))
@@ -117,28 +116,32 @@ class SoftOutput:
     def _distances(self, x: Any) -> Any:
         """Return distances whose norms are too long by at most the radius."""
         place = self._casadi.mtimes(self.numbers["matrix"], x - self.numbers["origin"])
-        columns = self._casadi.horzsplit(self.numbers["points"])
-        gaps = [place[axis] - column for axis, column in enumerate(columns)]
+        gaps = self._gaps(place, self.numbers["points"])
         p, width = self.p, len(gaps)
         if p == 2 or width == 1:
-            norms = self._hypot([self._radius, *gaps])
+            norms = self._euclidean(place, self.numbers["points"])
         elif p == math.inf:
             softness = self._radius / math.log(2 * width)
             norms = self._soft_maximum([*gaps, *(-gap for gap in gaps)], softness)
         else:
-            sizes = [self._hypot([self._radius / width ** (1 / p), gap]) for gap in gaps]
+            sizes = [self._casadi.hypot(self._radius / width ** (1 / p), gap) for gap in gaps]
             scale = functools.reduce(self._casadi.fmax, sizes)
             norms = scale * sum((size / scale) ** p for size in sizes) ** (1 / p)
         return norms**self.exponent
 
-    def _envelopes(self, rises: Any) -> tuple[Any, Any]:
-        def soft_minimum(keys: Any) -> Any:
-            least = self._casadi.mmin(keys)
-            total = self._casadi.sum1(self._casadi.exp((least - keys) / self._unit))
-            return least - self._unit * self._casadi.log(total / keys.numel())
+    def _midpoint(self, lipschitz: Any, further: Any) -> Any:
+        return sum(self._envelopes(lipschitz, further, self._unit)) / 2
 
-        residuals = self.numbers["residuals"]
-        return -soft_minimum(rises - residuals), soft_minimum(rises + residuals)
+    def _envelopes(self, lipschitz: Any, further: Any, unit: Any) -> tuple[Any, Any]:
+        def soft_maximum(labels: Any, further: Any) -> Any:
+            keys = labels / unit + (-lipschitz / unit) * further  # in units
+            peak = self._shift(self._casadi.mmax(keys))
+            total = self._casadi.sum1(self._casadi.exp(keys - peak))
+            return unit * (peak + self._casadi.log(total / keys.numel()))
+
+        residuals, (below, above) = self.numbers["residuals"], self.sides
+        floor = soft_maximum(residuals[below], further[below])
+        return floor, -soft_maximum(-residuals[above], further[above])
 
     def _clipped(self, value: Any, name: str) -> tuple[Any, Any]:
         """Return the value within a pair of ends, and how far it can be from the hard clip's."""
@@ -155,11 +158,18 @@ class SoftOutput:
             return otherwise if condition.is_zero() else value
         return self._casadi.if_else(condition, value, otherwise)
 
-    def _hypot(self, terms: list[Any]) -> Any:
-        return functools.reduce(self._casadi.hypot, terms)
+    def _shift(self, value: Any) -> Any:
+        """Return a value that cancels later, which a solver need not spend time differentiating."""
+        return value
+
+    def _gaps(self, place: Any, points: Any) -> list[Any]:
+        return [place[axis] - column for axis, column in enumerate(self._casadi.horzsplit(points))]
+
+    def _euclidean(self, place: Any, points: Any) -> Any:
+        return functools.reduce(self._casadi.hypot, self._gaps(place, points), self._radius)
 
     def _soft_maximum(self, terms: list[Any], softness: Any) -> Any:
-        peak = functools.reduce(self._casadi.fmax, terms)
+        peak = self._shift(functools.reduce(self._casadi.fmax, terms))
         total = sum(self._casadi.exp((term - peak) / softness) for term in terms)
         return peak + softness * self._casadi.log(total)
 
@@ -169,4 +179,6 @@ def band_function(name: str, arguments: dict[str, Any], bands: list[tuple[Any, A
     casadi = optional("casadi")
     fields = [casadi.vertcat(*field) for field in zip(*bands, strict=True)]
     results = ["prediction", "floor", "ceiling"]
-    return casadi.Function(name, list(arguments.values()), fields, list(arguments), results)
+    # Without a margin, the midpoint's envelopes are the bounds', and "cse" computes them once.
+    symbols = list(arguments.values())
+    return casadi.Function(name, symbols, fields, list(arguments), results, {"cse": True})

@@ -203,7 +203,11 @@ def fit_rows(X: Floats, y: Floats, options: FitOptions, source: Source) -> NSM:
     )
     if suspects.any():
         where = f" {source.describe(list(report.suspect_rows))}" if source.describe else ""
-        warnings.warn(report.suspects_sentence() + where, SuspectRowsWarning, stacklevel=3 + source.calls_between)
+        warnings.warn(
+            report.suspects_sentence() + where,
+            SuspectRowsWarning,
+            stacklevel=3 + source.calls_between,
+        )
     named = parts.samples.renamed(source.input_names, source.output_names)
     return model_of(Parts.of(named, parts.settings), report, assessment.calibration)
 
