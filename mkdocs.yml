@@ -8,6 +8,7 @@ nav:
   - guarantees.md
   - control.md
   - online.md
+  - learning-mpc.md
   - theory.md
   - dask.md
   - saving.md

@@ -5,16 +5,20 @@ coolant's set point. Only c is measured. A step takes half a minute.
 """
 
 import math
+import time
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import casadi
 import numpy as np
+
+import nsmfast
 
 STEP, NOISE, HEAT_TRANSFER = 0.5, 0.002, 7e4
 LAGS, HORIZON = 3, 10
 COOLEST, HOTTEST, LIMIT = 335, 371, 0.62  # of the input, and of c
 PENALTY = 200  # for each unit of c above its limit; a hard limit could leave no plan at all
+TRIAL = np.repeat([0.6, 0.35], 30)  # the references on which models are compared
 SOLVER_OPTIONS = {"print_time": False, "ipopt": {"print_level": 0, "sb": "yes"}}
 
 
@@ -122,3 +126,44 @@ def guessed_run(reactor: Reactor, last_plan: np.ndarray) -> tuple[np.ndarray, li
     """
     held = [last_plan[-1]] * 2
     return np.concatenate([reactor.u[1 - LAGS :], last_plan[1:], held]), reactor.y[-LAGS:]
+
+
+class Loop(NamedTuple):
+    """What a closed loop took and gave."""
+
+    seconds: float  # of processor time; the median of its steps
+    failures: int
+    cost: float
+
+
+def closed_loop(narx: nsmfast.NARX, solver: Solver, data: Callable[..., Any]) -> Loop:
+    """Steer the reactor. A step's time includes its guess, and ``data(u, y)`` along that."""
+    reactor, times, cost, failed = Reactor(seed=1), [], 0.0, solver.failures
+    plan, limits = np.full(HORIZON, reactor.u[-1]), np.full(HORIZON, LIMIT)
+    for reference in TRIAL:
+        started = time.process_time()
+        u, y_initial = guessed_run(reactor, plan)
+        y = narx.simulate(u, y_initial)
+        plan = solver.plan(u, y, reference, limits, data(u, y))
+        times.append(time.process_time() - started)
+        reactor.apply(plan[0])
+        cost += stage_cost(reactor.c[-1], reference, reactor.u[-1] - reactor.u[-2])
+    return Loop(float(np.median(times)), solver.failures - failed, cost)
+
+
+def compare_with_linear(samples: int, seed: int = 0, rounds: int = 3) -> tuple[Loop, Loop]:
+    """Return the quickest loop on a linear model, and on the local form of a fitted one."""
+    narx = nsmfast.NARX.fit(*record(samples, seed), LAGS, LAGS)
+    line = nsmfast.NSM(narx.model.X, narx.model.y, 1, baseline="affine", check=False).baseline
+    arx = narx.with_model(nsmfast.NSM(narx.model.X[:1], line(narx.model.X[:1]), 0, baseline=line))
+    linear = Solver(lambda row, _: casadi.dot(line.gain.copy(), row) + float(line.offset), 0)
+    plant = nsmfast.export.to_casadi_local(narx)
+    local = Solver(lambda row, data: plant.function(row, data)[0], plant.size)
+    loops = [
+        (
+            closed_loop(arx, linear, lambda u, y: np.empty(0)),
+            closed_loop(narx, local, lambda u, y: plant.data(narx.rows(u, y))),
+        )
+        for _ in range(rounds)
+    ]
+    return min(loop for loop, _ in loops), min(loop for _, loop in loops)

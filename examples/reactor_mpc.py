@@ -46,7 +46,7 @@ class Run(NamedTuple):
 
 
 def check_forecast(model: nsmfast.NARX, reactor: Reactor) -> tuple[float, bool]:
-    """Forecast the latest measurement from a horizon ago. Return the error, and if it is outside."""
+    """Forecast the latest measurement from a horizon ago. Return its error, and if it missed."""
     steps = min(LAGS + HORIZON, len(reactor.y))
     u, y = [*reactor.u[1 - steps :], reactor.u[-1]], reactor.y[-steps:]  # the last u has no effect
     past = model.forecast(u, y[:LAGS], COVERAGE)

@@ -66,6 +66,17 @@ def test_pendulum_mpc(run_example):
     assert names["converged"]["learned model"] == 30
 
 
+def test_reactor_mpc(run_example):
+    _, names = run_example("reactor_mpc.py")
+    fault = names["FAULT"]
+    assert names["solver"].failures == 0 and Path("output/reactor-mpc.png").exists()
+    for run in names["runs"].values():
+        assert (run.c <= 0.62).mean() >= 0.99
+        assert min(run.c[:fault].max(), run.c[-100:].max()) > 0.59
+        assert fault <= run.alarms[0] < fault + 40
+        assert run.errors[-160:].std() < 0.7 * run.errors[fault : fault + 160].std()
+
+
 def test_docstrings():
     names = [module.name for module in pkgutil.walk_packages(nsmfast.__path__, "nsmfast.")]
     modules = [importlib.import_module(name) for name in names if "kernels" not in name]

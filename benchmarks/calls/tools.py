@@ -110,3 +110,19 @@ def _exports(case: Case) -> Iterator[Row]:
         "`to_c`", lambda: export.to_c(case.model, case.folder), write_table, "`savetxt`", False
     )
     yield Row("`to_casadi`", lambda: export.to_casadi(smooth), soft_cones, "CasADi", False)
+    local, plan = export.to_casadi_local(case.model), case.X[:10]
+
+    def nearest_rows() -> np.ndarray:
+        distances = np.linalg.norm(plan[:, np.newaxis] - case.X, axis=2)
+        return np.c_[case.X, case.y][distances.argsort(axis=1)[:, :32]]
+
+    yield Row(
+        "`to_casadi_local`", lambda: export.to_casadi_local(case.model), soft_cones, "CasADi", False
+    )
+    yield Row(
+        "its `data`, ten points",
+        lambda: local.data(plan),
+        nearest_rows,
+        "numpy's nearest rows",
+        False,
+    )

@@ -17,7 +17,7 @@ from nsmfast.export._softening import Numbers, SoftOutput, band_function, number
 
 FINE_STEPS = 2.0**400  # rounding to steps this fine changes no value that matters
 # The midpoint is smoothed more than the bounds, as the ripples that noise made cost iterations.
-BLUR_OF_NOISE = 1
+BLUR_OF_NOISE = 0.5
 POINTS_AT_ONCE = 256  # bounds the memory of the choice
 
 

@@ -11,7 +11,7 @@ PROBES = 8  # the winners half way to this many neighbours are candidates too
 
 
 def sides(count: int) -> tuple[slice, slice]:
-    """Return which of the chosen samples serve the floor, and which the ceiling. One may do both."""
+    """Return which chosen samples serve the floor, and which the ceiling. One may do both."""
     return slice(0, (count + 1) // 2), slice(count // 2, count)
 
 
