@@ -73,7 +73,8 @@ cdef class FreeRuns(Answering):
         self.row_of = <Py_ssize_t*>allocate(runs * sizeof(Py_ssize_t))
         self.is_open = <char*>allocate(runs)
         self.answers.wanted, self.answers.fields[PREDICTION] = UP_TO_PREDICTION, self.predictions
-        self.has_shortcuts = evaluator.finisher.shrinks
+        # They give the plain model's prediction.
+        self.has_shortcuts = evaluator.finisher.shrinks and not isinstance(evaluator, SoftEvaluator)
         if self.has_shortcuts:
             self.baselines = [BaselineAlone(evaluator, at) for at in range(transform.metrics)]
             self.without_margin = WithoutMargin(evaluator)
