@@ -2,5 +2,9 @@
 
 `_writer` leads. A description is scaled into a `_frame`, and its samples are put in a `_tree`.
 `_rounding` says what float32 must allow for, `_tables` gathers the numbers in one of the `_reals`,
-and `_text` spells them.
+and `_text` spells them. `_flash` says what it all takes.
 """
+
+from nsmfast.export.c._writer import flash_bytes
+
+__all__ = ["flash_bytes"]

@@ -30,8 +30,7 @@ LONGEST_TABLE = 2**24  # a float counts exactly up to here
 # within these shares of the labels'.
 PLAIN_SHARE, LABEL_SHARES = 0.02, (0.005, 0.25)
 TRIAL_ROWS = 256
-# Allowances, as those of _writer.py: for the code of each kind, for that of pairs, and for frames.
-CODE_BYTES, PAIR_CODE_BYTES, FRAME_WORDS = 1536, 2048, 144
+FRAME_WORDS = 144  # an allowance, as that of _writer.py
 
 
 class _Group(NamedTuple):
@@ -77,12 +76,6 @@ class TrendLayout:
             "WIDE_UNIT": self._unit,
             **{f"{kind.noun.upper()}S": kind in used for kind in KINDS},
         }
-
-    @property
-    def code_bytes(self) -> int:
-        """An allowance for the code."""
-        kinds = len({type(group.terms) for group in self.groups})
-        return (CODE_BYTES + (PAIR_CODE_BYTES if self.pairs else 0)) * kinds
 
     @property
     def stack_words(self) -> int:

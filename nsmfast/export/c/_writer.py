@@ -10,8 +10,9 @@ from numpy.typing import DTypeLike
 from nsmfast._base.arguments import as_choice, as_identifier
 from nsmfast._base.files import write_files
 from nsmfast._model import NSM, parts_of, plain_model
-from nsmfast.export._description import describe
-from nsmfast.export.c._reals import REALS
+from nsmfast.export._description import Description, describe
+from nsmfast.export.c._flash import flash_of
+from nsmfast.export.c._reals import REALS, Real
 from nsmfast.export.c._tables import lay_out
 from nsmfast.export.c._text import BANNER, header_text, source_text
 from nsmfast.export.c._tree import tree_depth
@@ -19,8 +20,7 @@ from nsmfast.export.c._tree import tree_depth
 SYSTEM_HEADERS = ("float", "math", "stdint")  # those that the runtime includes
 SCAN_UP_TO = 32  # samples for each corner of the box; with more, "auto" takes the tree
 LONG_BYTES = 4
-# Allowances, above what gcc needs for a Cortex-M even without optimising.
-CODE_BYTES, FRAME_WORDS = 6144, 192
+FRAME_WORDS = 192  # an allowance, above what gcc needs for a Cortex-M even without optimising
 
 
 @dataclass(frozen=True)
@@ -32,9 +32,10 @@ class CExport:
     header, source : Path
     method : {"scan", "tree"}
     flash_bytes : int
-        The tables, and an allowance for the code. The maths library comes on top.
+        The tables and the code: a little over what gcc makes for a Cortex-M4F with -O2, and
+        -Os needs less. The maths library, and arithmetic that the processor lacks, come on top.
     stack_bytes : int
-        The most that a call needs, likewise.
+        The most that a call needs, without the maths library.
     most_distances : int
         The most distances, to samples and to boxes, that one call can compute.
     """
@@ -95,15 +96,9 @@ def to_c(
     model, name = plain_model(model), as_identifier("name", name)
     if name.lower() in SYSTEM_HEADERS:
         raise ValueError(f'name must not be "{name}": its header would hide <{name.lower()}.h>')
-    label = np.dtype(dtype).name if isinstance(dtype, type | np.dtype) else dtype
-    real = REALS[as_choice("dtype", label, tuple(REALS))]
-    description = describe(parts_of(model))
+    real, description = _real(dtype), describe(parts_of(model))
     metrics, size, width = description.points.shape
-    method = as_choice("method", method or model.method, ("scan", "tree", "auto"))
-    if method == "auto":
-        method = "tree" if size > SCAN_UP_TO * 2**width else "scan"
-    depth = tree_depth(size) if method == "tree" else 0
-
+    method, depth = _search(description, method or model.method)
     layout = lay_out(description, real, depth)
     header, source = Path(folder, f"{name}.h"), Path(folder, f"{name}.c")
     _write(
@@ -116,16 +111,48 @@ def to_c(
     # On the stack: the input and its sizes, the point, and two winners of two numbers a channel.
     words = FRAME_WORDS + 2 * description.inputs + width + 4 * layout.channels
     words += layout.trend.stack_words
-    table_bytes = real.bytes * sum(table.size for table in layout.tables.values())
     boxes = 2 ** (depth + 1) - 2  # every node but the root
     return CExport(
         header,
         source,
         method,
-        flash_bytes=CODE_BYTES + layout.trend.code_bytes + table_bytes,
+        flash_bytes=flash_of(description, layout, real),
         stack_bytes=real.bytes * words + (real.bytes + LONG_BYTES) * (depth + 1),
         most_distances=metrics * (size + boxes),
     )
+
+
+def flash_bytes(model: NSM, dtype: DTypeLike = "float64") -> int:
+    """Return the `flash_bytes` that `to_c` reports by default, without writing anything.
+
+    Parameters
+    ----------
+    model : NSM
+    dtype : {"float64", "float32"}
+
+    Raises
+    ------
+    ValueError
+        If `to_c` would refuse the model.
+    """
+    model, real = plain_model(model), _real(dtype)
+    description = describe(parts_of(model))
+    _, depth = _search(description, model.method)
+    return flash_of(description, lay_out(description, real, depth), real)
+
+
+def _real(dtype: DTypeLike) -> Real:
+    label = np.dtype(dtype).name if isinstance(dtype, type | np.dtype) else dtype
+    return REALS[as_choice("dtype", label, tuple(REALS))]
+
+
+def _search(model: Description, method: str) -> tuple[str, int]:
+    """Return "scan" or "tree", and the tree's depth."""
+    _, size, width = model.points.shape
+    method = as_choice("method", method, ("scan", "tree", "auto"))
+    if method == "auto":
+        method = "tree" if size > SCAN_UP_TO * 2**width else "scan"
+    return method, tree_depth(size) if method == "tree" else 0
 
 
 def _write(texts: dict[Path, str]) -> None:
