@@ -23,6 +23,7 @@ from nsmfast._model import (
 from nsmfast.analysis._thinning import thin
 from nsmfast.dynamics import NARX, Forecast, Online
 from nsmfast.fitting import FitReport, SuspectRowsWarning, fit
+from nsmfast.laws import LawReport, approximate
 
 __all__ = [
     "NARX",
@@ -31,6 +32,7 @@ __all__ = [
     "FalsifiedError",
     "FitReport",
     "Forecast",
+    "LawReport",
     "LipschitzCurve",
     "Online",
     "Result",
@@ -39,6 +41,7 @@ __all__ = [
     "SuspectRowsWarning",
     "Trend",
     "analysis",
+    "approximate",
     "export",
     "fit",
     "lipschitz_curve",

@@ -5,9 +5,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from nsmfast._model import NSM, SmoothNSM, model_of, read_model
+from nsmfast._model import NSM, Saved, SmoothNSM, model_of, read_model
 from nsmfast.dynamics import NARX
 from nsmfast.fitting import FitReport
+from nsmfast.laws import LawReport
 
 # For each kind in a file, what builds it from its plain model and its own state.
 KINDS: dict[str, Callable[[NSM, Any], Any]] = {
@@ -18,6 +19,14 @@ KINDS: dict[str, Callable[[NSM, Any], Any]] = {
         state["tolerances"]
     ),
 }
+
+
+def _report_of(saved: Saved) -> FitReport | LawReport | None:
+    if saved.report is None:
+        return None
+    if saved.report.get("kind") == "law":
+        return LawReport.from_state(saved.report)
+    return FitReport.from_state(saved.report, saved.parts)
 
 
 def load(path: str | os.PathLike[str]) -> NSM | SmoothNSM[NSM] | NARX:
@@ -40,7 +49,7 @@ def load(path: str | os.PathLike[str]) -> NSM | SmoothNSM[NSM] | NARX:
     content = Path(path).read_bytes()
     try:
         saved = read_model(content)
-        report = None if saved.report is None else FitReport.from_state(saved.report, saved.parts)
+        report = _report_of(saved)
         return KINDS[saved.kind](model_of(saved.parts, report, saved.calibration), saved.state)
     except MemoryError:
         raise

@@ -112,7 +112,7 @@ class Assembled:
 
     @property
     def report(self) -> Any:
-        """The `FitReport` of `nsmfast.fit`. None for any other model, derived ones too."""
+        """The report of `fit` or `approximate`. None for any other model, derived ones too."""
         return self._report
 
     def __sizeof__(self) -> int:

@@ -10,6 +10,7 @@ from nsmfast._model import NSM, calibration_of, plain_model
 from nsmfast.dynamics._narx import NARX
 from nsmfast.dynamics.online._plants import DynamicPlant, StaticPlant
 from nsmfast.dynamics.online._state import State
+from nsmfast.fitting import FitReport
 
 SHORTEST_WINDOW = 10
 
@@ -104,10 +105,10 @@ def _require_fitted(model: Any) -> None:
     plain = plain_model(model)
     if not isinstance(model, NSM | NARX):
         raise TypeError(f"model must be an NSM or a NARX; pass the {type(model).__name__}'s model_")
-    if plain.report is None:
+    if not isinstance(plain.report, FitReport):
         raise ValueError(
             "Online needs a model straight from nsmfast.fit or NARX.fit, as it goes by their "
-            "held-out errors; this one was built directly, or derived. Give your constants to the "
+            "held-out errors; this one was made in another way. Give your constants to the "
             "fit, which keeps them. To add samples and nothing else, use with_samples"
         )
     if calibration_of(plain) is None:

@@ -9,7 +9,7 @@ from nsmfast.fitting.trends._curve import Curve, baseline_of, blended
 from nsmfast.fitting.trends._hinges import hinges
 from nsmfast.fitting.trends._monomials import monomials, polynomial_trend
 from nsmfast.fitting.trends._ramps import ramp_trend
-from nsmfast.fitting.trends._sheet import EXACT, Sheet, affine
+from nsmfast.fitting.trends._sheet import EXACT, Sheet, affine, greedy_columns
 
 __all__ = [
     "EXACT",
@@ -19,6 +19,7 @@ __all__ = [
     "baseline_of",
     "blended",
     "bumps",
+    "greedy_columns",
     "hinges",
     "monomials",
     "polynomial_trend",

@@ -1,0 +1,152 @@
+"""From a solver to a validated law, in one call."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from nsmfast._base.arguments import as_count, as_domain, as_limits, as_numbers
+from nsmfast._base.arrays import LARGEST, Floats, as_finite
+from nsmfast._base.progress import Progress
+from nsmfast._model import NSM, model_of, parts_of
+from nsmfast.laws._assembly import flash_of, widened
+from nsmfast.laws._learning import LEAST_ROUND, Learning, Request
+from nsmfast.laws._problem import Box
+from nsmfast.laws._report import LawReport
+from nsmfast.laws._solver import Solver
+from nsmfast.laws._validation import POINTS, fresh_rows
+
+LEAST_CALLS = POINTS + 2 * LEAST_ROUND
+
+
+def approximate(
+    f: Callable[[Floats], Any],
+    domain: ArrayLike,
+    tolerance: ArrayLike | None = None,
+    flash: int | None = None,
+    calls: int = 50_000,
+    limits: Any = None,
+    vectorized: bool = False,
+    *,
+    equilibrium: ArrayLike | None = None,
+    solves: tuple[ArrayLike, ArrayLike] | None = None,
+    seed: int = 0,
+    progress: bool | None = None,
+) -> NSM:
+    """Return a small, quick model of a solver, such as an MPC law, with a validated error.
+
+    It solves most where the errors are largest, fits a trend of hinges through the limits, and
+    keeps samples only if they pay. It stops at the tolerance, the flash or the calls, whichever
+    comes first. Fresh states then measure the law, once. The same arguments give the same law.
+
+    Parameters
+    ----------
+    f : callable
+        Takes a state, (d,). Returns a number or (k,), and NaN where the state is infeasible.
+    domain : [(low, high), ...]
+        The box of states.
+    tolerance : float or array_like, (k,), optional
+        The error that is good enough. See ``law.report.met`` for whether it was reached.
+    flash : int, optional
+        The most bytes that ``to_c(law, dtype="float32")`` may report, with the code.
+    calls : int
+        The most solves. The validation takes 4,603 feasible ones of them.
+    limits : (low, high), optional
+        Where the solver saturates. Each is a number, one for each output, or None.
+    vectorized : bool
+        Whether ``f`` takes (n, d) states, and returns (n,) or (n, k).
+    equilibrium : array_like, (d,), optional
+        A state at which the law equals the solver, to rounding, so that a loop settles there.
+    solves : (X, y), optional
+        If the solver raises, or you press Ctrl-C, the exception has the solves so far as
+        ``.solves``. Pass them here, with the same other arguments, and none is made again.
+    seed : int
+        Chooses the random states.
+    progress : bool, optional
+        As for `NSM`.
+
+    Returns
+    -------
+    NSM
+        Its ``report`` is a `LawReport`. Its band holds every solve, the validation's too, so
+        the solver leaves it no more often than it passes the validated error; the band is an
+        estimate, and no guarantee. The law does not know where the solver is infeasible.
+
+    Raises
+    ------
+    ValueError
+        If the calls cannot pay for the validation, or no law fits the flash.
+
+    Examples
+    --------
+    >>> law = approximate(lambda x: min(2 * x[0], 1), [(-1, 1)], tolerance=0.01)
+    >>> law.report.met
+    True
+    """
+    if not callable(f):
+        raise TypeError("f must be a function of the state; to learn from data, use fit")
+    box = Box(as_domain(domain, len(np.atleast_2d(np.asarray(domain, object)))))
+    request = Request(
+        box,
+        None if tolerance is None else as_numbers("tolerance", tolerance, 0, LARGEST),
+        None if flash is None else as_count("flash", flash),
+        _as_calls(calls),
+        as_limits(limits),
+        None if equilibrium is None else _as_equilibrium(equilibrium, box),
+    )
+    seeds = np.random.SeedSequence(as_count("seed", seed, 0))
+    with Progress("approximate", progress) as bar:
+        solver = Solver(f, vectorized, box.inputs, lambda done: bar(done / request.calls))
+        if solves is not None:
+            solver.remember(solves)
+        try:
+            return _validated_law(solver, request, seeds)
+        except BaseException as error:
+            vars(error)["solves"] = made = solver.solves
+            error.add_note(
+                f"The {len(made[0]):,} solves so far are this exception's .solves; "
+                "pass them to approximate as solves= to go on."
+            )
+            raise
+
+
+def _as_calls(calls: Any) -> int:
+    count = as_count("calls", calls)
+    if count < LEAST_CALLS:
+        raise ValueError(
+            f"calls={count} is too small: the validation alone takes {POINTS:,}. "
+            f"Allow at least {LEAST_CALLS:,}, and many more for a good law"
+        )
+    return count
+
+
+def _as_equilibrium(equilibrium: ArrayLike, box: Box) -> Floats:
+    state = np.atleast_1d(as_finite("equilibrium", equilibrium))
+    if state.shape != (box.inputs,):
+        raise ValueError(f"equilibrium must have shape ({box.inputs},), not {state.shape}")
+    if np.any(state != np.clip(state, *box.ends.T)):
+        raise ValueError(f"equilibrium must lie in the domain, but is {state}")
+    return state
+
+
+def _validated_law(solver: Solver, request: Request, seeds: np.random.SeedSequence) -> NSM:
+    to_learn, to_validate = map(np.random.default_rng, seeds.spawn(2))
+    learning = Learning(solver, request, to_learn)
+    law, ending = learning.run()
+    problem, before = learning.problem, solver.calls
+    fresh = fresh_rows(solver, request.box, request.calls, to_validate)
+    law = widened(problem, law, fresh)
+    errors = np.abs(problem.shaped(fresh.y) - law.predict(fresh.X, progress=False))
+    report = LawReport(
+        validated_error=errors.max(axis=0),
+        rms_error=np.sqrt(np.mean(errors**2, axis=0)),
+        tolerance=request.tolerance,
+        calls=solver.calls,
+        feasible_share=POINTS / (solver.calls - before),
+        flash_bytes=flash_of(law),
+        hinges=learning.hinges,
+        samples=len(law.X),
+        stopped_by=ending,
+    )
+    return model_of(parts_of(law), report)

@@ -1,0 +1,194 @@
+"""One output's hinges, trained through its limits.
+
+`fit` learns hinges from noisy rows in a moment. A solver's rows are exact and keep coming, so
+these are more, are trained for longer, and go on from where the last round left them.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from nsmfast._base.arrays import Floats
+from nsmfast._model import Hinges
+from nsmfast.fitting.trends import Curve, greedy_columns
+from nsmfast.laws._problem import NEAR_LIMIT, Problem, Rows
+
+SOFTNESS = 0.05  # of a new hinge, in the box's coordinates; training then scales its weights
+POOL, POOL_ROWS, TURN = 300, 3000, 0.3  # candidates; rows that judge them; their change of angle
+DECAY = 0.02  # of the hinges' parameters, in mean square errors
+FIRST_DAMPING, LEAST_DAMPING, LESS_DAMPING, MORE_DAMPING = 1e-4, 1e-9, 3, 4
+SMALLEST_GAIN, PATIENCE = 1e-3, 6
+BLOCK = 1024  # rows whose features stay in the cache
+TINY = 1e-30
+
+
+@dataclass(frozen=True)
+class Targets:
+    """One output's rows, in the box's coordinates and the output's unit."""
+
+    points: Floats  # (n, d + 1), ending in ones
+    labels: Floats
+    least: Floats  # of a row's error: 0 at the lower limit, where any value below will do
+    most: Floats
+    emphasis: Floats
+
+    @classmethod
+    def of(cls, problem: Problem, rows: Rows, output: int) -> Self:
+        level, unit = problem.levels[output], problem.units[output]
+        low, high = (problem.clips[output] - level) / unit
+        labels = np.clip((rows.y[:, output] - level) / unit, low, high)
+        emphasis = np.ones(len(labels))
+        if problem.is_pinned:
+            emphasis[0] = np.sqrt(len(labels))  # it counts as much as all the others
+        return cls(
+            np.c_[problem.box.placed(rows.X), np.ones(len(labels))],
+            labels,
+            np.where(labels >= high - NEAR_LIMIT, 0, -np.inf),
+            np.where(labels <= low + NEAR_LIMIT, 0, np.inf),
+            emphasis,
+        )
+
+    @property
+    def free_rows(self) -> int:
+        """How many rows are at neither limit."""
+        return int(np.sum(np.isinf(self.least) & np.isinf(self.most)))
+
+    def errors(self, network: "Network") -> Floats:
+        """Return the weighted errors, which are 0 where the clip makes a value right."""
+        return self.emphasis * np.clip(self.labels - network(self.points), self.least, self.most)
+
+
+@dataclass(frozen=True)
+class Network:
+    """``points @ affine + hinge(points @ weights.T) @ coefficients``."""
+
+    affine: Floats
+    weights: Floats  # (hinges, d + 1)
+    coefficients: Floats
+
+    @classmethod
+    def flat(cls, inputs: int) -> Self:
+        return cls(np.zeros(inputs + 1), np.empty((0, inputs + 1)), np.empty(0))
+
+    @property
+    def hinges(self) -> int:
+        return len(self.coefficients)
+
+    @property
+    def vector(self) -> Floats:
+        return np.concatenate([self.affine, self.weights.T.ravel(), self.coefficients])
+
+    def moved(self, step: Floats) -> "Network":
+        width = len(self.affine)
+        affine, weights, coefficients = np.split(
+            self.vector + step, [width, width + self.weights.size]
+        )
+        return Network(affine, weights.reshape(width, self.hinges).T, coefficients)
+
+    def __call__(self, points: Floats) -> Floats:
+        bends = [_hinge(points[at] @ self.weights.T) @ self.coefficients for at in _blocks(points)]
+        return points @ self.affine + np.concatenate(bends)
+
+    def jacobian(self, points: Floats) -> Any:
+        """Return (parameters, n) slopes in float32, which is enough to aim a step."""
+        columns = points.T.astype(np.float32, order="C")
+        sums = self.weights.astype(np.float32) @ columns
+        features = _hinge(sums)
+        slopes = features / (2 * features - sums) * self.coefficients[:, None].astype(np.float32)
+        return np.vstack([columns, *(slopes * column for column in columns), features])
+
+    def curve(self, problem: Problem, output: int) -> Curve:
+        """Return it in the user's units."""
+        box, unit = problem.box, problem.units[output]
+        gain = unit * self.affine[:-1] / box.radii
+        offset = problem.levels[output] + unit * self.affine[-1] - gain @ box.centre
+        curve = Curve(gain, float(offset), (), tuple(problem.clips[output].tolist()))
+        if self.hinges == 0:
+            return curve
+        group = Hinges(
+            centre=box.centre,
+            matrix=self.weights[:, :-1] / box.radii / SOFTNESS,
+            offsets=self.weights[:, -1] / SOFTNESS,
+            coefficients=unit * SOFTNESS * self.coefficients,
+        )
+        return replace(curve, groups=(group,))
+
+
+def _hinge(sums: Any) -> Any:
+    values = sums * sums
+    values += SOFTNESS**2
+    np.sqrt(values, out=values)
+    values += sums
+    values /= 2
+    return values
+
+
+def _blocks(rows: Any) -> list[slice]:
+    return [slice(start, start + BLOCK) for start in range(0, len(rows), BLOCK)]
+
+
+def grown(network: Network, targets: Targets, more: int, random: np.random.Generator) -> Network:
+    """Add the most promising hinges of a pool that bend where the errors are large."""
+    errors = targets.errors(network) / targets.emphasis
+    rows = random.permutation(np.flatnonzero(errors))[:POOL_ROWS]
+    if len(rows) <= len(network.vector):
+        return network
+    points, errors = targets.points[rows], errors[rows]
+    width = points.shape[1] - 1
+    known = _unit(np.vstack([np.eye(width), network.affine[:-1], network.weights[:, :-1]]))
+    turns = random.choice([0, TURN, 1 / TURN], (POOL, 1)) * _unit(random.normal(size=(POOL, width)))
+    directions = _unit(random.choice(known, POOL) + turns)
+    through = random.choice(points[:, :-1], POOL, p=np.abs(errors) / np.abs(errors).sum())
+    pool = np.c_[directions, -np.sum(directions * through, axis=1)]
+    given = np.c_[points, _hinge(points @ network.weights.T)]
+    chosen, _ = greedy_columns(_hinge(points @ pool.T), given, errors, more, 0)
+    return Network(
+        network.affine,
+        np.vstack([network.weights, pool[chosen]]),
+        np.r_[network.coefficients, np.zeros(len(chosen))],
+    )
+
+
+def _unit(vectors: Floats) -> Floats:
+    return vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + TINY)
+
+
+def trained(network: Network, targets: Targets, steps: int) -> Network:
+    """Take Levenberg-Marquardt steps, until they no longer pay."""
+    rows = len(targets.labels)
+    decays = np.full(len(network.vector), DECAY)
+    decays[: len(network.affine)] = 0
+
+    def cost_of(trial: Network) -> tuple[float, Floats]:
+        errors = targets.errors(trial)
+        return np.log(errors @ errors + TINY) + decays @ trial.vector**2 / rows, errors
+
+    (cost, errors), damping, idle, equations = cost_of(network), FIRST_DAMPING, 0, None
+    for _ in range(steps):
+        curvature, slope = equations = equations or _normal_equations(network, targets, errors)
+        pull = decays * np.mean(errors**2)
+        damped = curvature + np.diag(pull + damping * rows)
+        trial = network.moved(np.linalg.solve(damped, slope - pull * network.vector))
+        trial_cost, trial_errors = cost_of(trial)
+        idle = 0 if trial_cost < cost - SMALLEST_GAIN else idle + 1
+        if trial_cost < cost:
+            network, cost, errors, equations = trial, trial_cost, trial_errors, None
+            damping = max(damping / LESS_DAMPING, LEAST_DAMPING)
+        else:
+            damping *= MORE_DAMPING
+        if idle == PATIENCE:
+            break
+    return network
+
+
+def _normal_equations(network: Network, targets: Targets, errors: Floats) -> tuple[Any, Any]:
+    size, counted = len(network.vector), np.flatnonzero(errors)
+    curvature, slope = np.zeros((size, size)), np.zeros(size)
+    for block in _blocks(counted):
+        rows = counted[block]
+        jacobian = network.jacobian(targets.points[rows])
+        jacobian *= targets.emphasis[rows].astype(np.float32)
+        curvature += jacobian @ jacobian.T
+        slope += jacobian @ errors[rows].astype(np.float32)
+    return curvature, slope

@@ -1,0 +1,102 @@
+"""What `approximate` measured."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from nsmfast._base.arrays import frozen, shown
+from nsmfast.laws._validation import CONFIDENCE, POINTS, SHARE
+
+OF_OUTPUTS = ("validated_error", "rms_error", "tolerance")
+ENDINGS = {
+    "tolerance": "the errors seemed well within the tolerance",
+    "flash": "the flash was full",
+    "calls": "the calls were used up",
+    "exact": "no error was left",
+}
+MENDS = {
+    "tolerance": "The validation found an error that the sampling had missed; ask for less",
+    "flash": "Allow more flash, or narrow the domain",
+    "calls": "Allow more calls, or narrow the domain. No law can follow a solver that jumps",
+    "exact": "What is left is rounding, or is too rare for the sampling to have found",
+}
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class LawReport:
+    """How good a law from `approximate` is, and what it cost. Print it.
+
+    Attributes
+    ----------
+    validated_error : float or ndarray, (k,)
+        The largest error at 4,603 fresh feasible states. With 99% confidence, an output's error
+        passes it on at most 0.1% of the feasible domain. It is no bound.
+    rms_error : float or ndarray, (k,)
+        The root mean square error at those states.
+    tolerance : float, ndarray or None
+        What was asked for.
+    calls : int
+        The solves, with the validation's and any that were passed back in.
+    feasible_share : float
+        Of the domain, as the validation found it.
+    flash_bytes : int
+        What ``to_c(law, dtype="float32")`` reports.
+    hinges, samples : int
+        What the law is made of.
+    stopped_by : {"tolerance", "flash", "calls", "exact"}
+        What ended the sampling.
+    """
+
+    validated_error: Any
+    rms_error: Any
+    tolerance: Any
+    calls: int
+    feasible_share: float
+    flash_bytes: int
+    hinges: int
+    samples: int
+    stopped_by: str
+
+    def __post_init__(self) -> None:
+        if self.stopped_by not in ENDINGS:
+            raise ValueError(f"stopped_by must be one of {tuple(ENDINGS)}")
+        for name in OF_OUTPUTS:
+            if (value := getattr(self, name)) is not None:
+                vars(self)[name] = shown(frozen(np.array(value, float)))
+
+    @property
+    def met(self) -> bool | None:
+        """Whether every validated error is within the tolerance; None if none was asked."""
+        if self.tolerance is None:
+            return None
+        return bool(np.all(self.validated_error <= self.tolerance))
+
+    def state(self) -> dict[str, Any]:
+        """Return what a file keeps."""
+        return {"kind": "law", **asdict(self)}
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any]) -> Self:
+        """Undo `state`."""
+        return cls(**{name: value for name, value in state.items() if name != "kind"})
+
+    def __repr__(self) -> str:
+        lines = [
+            f"Validated error: {_spelled(self.validated_error)}. With {CONFIDENCE:.0%} confidence, "
+            f"it is passed on at most {SHARE:.1%} of the feasible domain.",
+            f"Root mean square error: {_spelled(self.rms_error)}, at the same {POINTS:,} fresh "
+            f"states. Feasible: {self.feasible_share:.1%} of the domain.",
+            f"Hinges: {self.hinges:,}. Samples: {self.samples:,}. "
+            f"Flash in float32: {self.flash_bytes:,} bytes.",
+            f"Solves: {self.calls:,}. Sampling stopped when {ENDINGS[self.stopped_by]}.",
+        ]
+        if self.met is not None:
+            verdict = "met" if self.met else f"NOT met. {MENDS[self.stopped_by]}"
+            lines.insert(0, f"The tolerance of {_spelled(self.tolerance)} was {verdict}.")
+        return "\n".join(lines)
+
+
+def _spelled(numbers: Any) -> str:
+    return ", ".join(f"{number:.3g}" for number in np.atleast_1d(numbers))
