@@ -6,8 +6,10 @@ from importlib import resources
 
 from nsmfast._base.arrays import Floats
 from nsmfast._base.names import Names
+from nsmfast.dynamics import Lags
 from nsmfast.export._description import Description
 from nsmfast.export.c._reals import Real
+from nsmfast.export.c._steps import step_macros, tap_rows
 from nsmfast.export.c._tables import Layout
 
 BANNER = (
@@ -22,9 +24,12 @@ STRUCTURES = {  # the tables whose rows are structures; the others are flat
 }
 
 
-def header_text(model: Description, layout: Layout, real: Real, name: str) -> str:
+def header_text(
+    model: Description, layout: Layout, real: Real, name: str, lags: Lags | None
+) -> str:
     """Return ``<name>.h``."""
     named = {"Inputs": model.input_names, "Outputs": model.output_names}
+    named["Signals of u"] = lags.inputs.names if lags else None
     comments = [f"/* {title}: {_listed(names)} */" for title, names in named.items() if names]
     declarations = [
         f"typedef {real.name} nsm_real;",
@@ -32,13 +37,13 @@ def header_text(model: Description, layout: Layout, real: Real, name: str) -> st
         f"#define NSM_INPUTS {model.inputs}",
         f"#define NSM_OUTPUTS {model.outputs}",
         f"#define NSM_LARGEST_INPUT {layout.largest_input:.1e}{real.suffix}",
+        *(step_macros(lags) if lags else []),
     ]
-    return "\n".join(
-        [BANNER, *comments, _filled("nsm.h", {"GENERATED": "\n".join(declarations)}, name)]
-    )
+    parts = {"GENERATED": "\n".join(declarations), "STEPS": _runtime("steps.h") if lags else ""}
+    return "\n".join([BANNER, *comments, filled("nsm.h", parts, name)])
 
 
-def source_text(layout: Layout, real: Real, name: str) -> str:
+def source_text(layout: Layout, real: Real, name: str, lags: Lags | None) -> str:
     """Return ``<name>.c``."""
     lines = [f"#define NSM_BITS {8 * real.bytes}"]
     for macro, value in layout.constants.items():
@@ -49,7 +54,8 @@ def source_text(layout: Layout, real: Real, name: str) -> str:
         "GENERATED": "\n".join(lines),
         "TREND": _runtime("trend.c") if layout.trend.groups else "",
     }
-    return "\n".join([BANNER, _filled("nsm.c", parts, name)])
+    steps = [filled("steps.c", {"TAPS": tap_rows(lags)}, name)] if lags else []
+    return "\n".join([BANNER, filled("nsm.c", parts, name), *steps])
 
 
 def _constant(value: bool | int | float | str, real: Real) -> str:
@@ -81,7 +87,7 @@ def _runtime(file: str) -> str:
     return (resources.files("nsmfast.export.c") / "runtime" / file).read_text("ascii")
 
 
-def _filled(file: str, parts: dict[str, str], name: str) -> str:
+def filled(file: str, parts: dict[str, str], name: str) -> str:
     """Return a file of the runtime, with each part at its mark and under the model's name."""
     text = _runtime(file)
     for mark, part in parts.items():

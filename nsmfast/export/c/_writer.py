@@ -1,18 +1,22 @@
 """Writes a model's header and source, and says what they cost."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from nsmfast._base.arguments import as_choice, as_identifier
 from nsmfast._base.files import write_files
 from nsmfast._model import NSM, parts_of, plain_model
+from nsmfast.dynamics import NARX, Lags, lags_of
 from nsmfast.export._description import Description, describe
+from nsmfast.export.c._check import CCheck, Original, check
 from nsmfast.export.c._flash import flash_of
+from nsmfast.export.c._program import Toolchain, Words
 from nsmfast.export.c._reals import REALS, Real
+from nsmfast.export.c._steps import step_flash, step_words
 from nsmfast.export.c._tables import lay_out
 from nsmfast.export.c._text import BANNER, header_text, source_text
 from nsmfast.export.c._tree import tree_depth
@@ -46,6 +50,48 @@ class CExport:
     flash_bytes: int
     stack_bytes: int
     most_distances: int
+    _original: Original = field(repr=False, compare=False)
+
+    def check(
+        self,
+        compiler: str | os.PathLike[str] = "cc",
+        flags: Words = "-O2",
+        *,
+        points: ArrayLike | None = None,
+        runner: Words = (),
+        timeout: float = 600,
+    ) -> CCheck:
+        """Compile the files as they now are in a temporary folder, and compare them with Python.
+
+        It tests the predictions, the bounds, bad inputs, and a NARX's step functions.
+
+        Parameters
+        ----------
+        compiler : str or path-like
+            One program, which takes files, ``-o`` and ``-lm`` as gcc does.
+        flags : str or sequence of str
+            A string is split into words. No shell sees it.
+        points : array_like or DataFrame, (M, d), optional
+            By default about 1,000: at, beside and between the samples, and outside their box.
+        runner : str or sequence of str
+            The command that starts a cross compiler's program, and passes on what it prints.
+            The program's path is its last word.
+        timeout : float
+            The seconds that the compiler, and then the program, may take.
+
+        Returns
+        -------
+        CCheck
+
+        Raises
+        ------
+        RuntimeError
+            If the code does not compile, crashes, or disagrees with Python.
+        FileNotFoundError
+            If the compiler, the runner or a file of the export is missing.
+        """
+        toolchain = Toolchain(compiler, flags, runner, timeout)
+        return check(self._original, self.source, toolchain, points)
 
     def __str__(self) -> str:
         return (
@@ -70,7 +116,8 @@ def to_c(
     Parameters
     ----------
     model : NSM
-        Or a NARX or a fitted estimator, whose model is exported.
+        Or a fitted estimator, or a NARX. That also gets ``<name>_reset``, ``<name>_predict`` and
+        ``<name>_push``, which keep its lagged values in a ``<name>_state``.
     folder : str or path-like
         Made if it is missing. Only files of an earlier export are overwritten.
     name : str
@@ -93,7 +140,7 @@ def to_c(
     FileExistsError
         If a file of that name is there, and is not an export.
     """
-    model, name = plain_model(model), as_identifier("name", name)
+    lags, model, name = _lags(model), plain_model(model), as_identifier("name", name)
     if name.lower() in SYSTEM_HEADERS:
         raise ValueError(f'name must not be "{name}": its header would hide <{name.lower()}.h>')
     real, description = _real(dtype), describe(parts_of(model))
@@ -103,22 +150,23 @@ def to_c(
     header, source = Path(folder, f"{name}.h"), Path(folder, f"{name}.c")
     _write(
         {
-            header: header_text(description, layout, real, name),
-            source: source_text(layout, real, name),
+            header: header_text(description, layout, real, name, lags),
+            source: source_text(layout, real, name, lags),
         }
     )
 
     # On the stack: the input and its sizes, the point, and two winners of two numbers a channel.
     words = FRAME_WORDS + 2 * description.inputs + width + 4 * layout.channels
-    words += layout.trend.stack_words
+    words += layout.trend.stack_words + step_words(lags)
     boxes = 2 ** (depth + 1) - 2  # every node but the root
     return CExport(
         header,
         source,
         method,
-        flash_bytes=flash_of(description, layout, real),
+        flash_bytes=flash_of(description, layout, real) + step_flash(lags),
         stack_bytes=real.bytes * words + (real.bytes + LONG_BYTES) * (depth + 1),
         most_distances=metrics * (size + boxes),
+        _original=Original(model, lags, real, layout.largest_input, has_budget=False),
     )
 
 
@@ -135,10 +183,14 @@ def flash_bytes(model: NSM, dtype: DTypeLike = "float64") -> int:
     ValueError
         If `to_c` would refuse the model.
     """
-    model, real = plain_model(model), _real(dtype)
+    lags, model, real = _lags(model), plain_model(model), _real(dtype)
     description = describe(parts_of(model))
     _, depth = _search(description, model.method)
-    return flash_of(description, lay_out(description, real, depth), real)
+    return flash_of(description, lay_out(description, real, depth), real) + step_flash(lags)
+
+
+def _lags(model: object) -> Lags | None:
+    return lags_of(model) if isinstance(model, NARX) else None
 
 
 def _real(dtype: DTypeLike) -> Real:

@@ -16,7 +16,7 @@ extern "C" {
  * reads the bounds is compiled on the assumption that no number is infinite.
  */
 int nsm_evaluate(const nsm_real *x, nsm_real *prediction, nsm_real *lower, nsm_real *upper);
-
+/* STEPS */
 #ifdef __cplusplus
 }
 #endif
