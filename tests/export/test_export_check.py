@@ -61,6 +61,15 @@ def test_a_tampered_source_fails(narx, right, wrong, message, dtype, tmp_path):
         export.check(flags="-O0")
 
 
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_a_fitted_narx_with_no_input_passes(dtype, tmp_path):
+    y = [0.3]
+    for _ in range(150):
+        y.append(3.8 * y[-1] * (1 - y[-1]))
+    export = to_c(NARX.fit(None, np.array(y), 2), tmp_path, dtype=dtype)
+    assert "NSM_U_SIZE 0" in export.header.read_text() and export.check(flags=STRICT).steps
+
+
 def test_mistakes_are_named(narx, tmp_path):
     export = to_c(narx, tmp_path)
     with pytest.raises(FileNotFoundError, match="'no-such-cc' was not found"):

@@ -8,6 +8,7 @@ import pytest
 from compiled import FINITE_MATH, STRICT, run
 
 from nsmfast import NARX, NSM
+from nsmfast.dynamics import lags_of
 from nsmfast.export import to_c
 
 # The lags of each output, and of each input.
@@ -112,7 +113,8 @@ def test_steps_on_the_board_agree_with_python(label, dtype, tmp_path):
     narx, u, y = case(label)
     (tmp_path / "main.c").write_text(MAIN)
     sources = [tmp_path / "main.c", to_c(narx, tmp_path, "plant", dtype).source]
-    series = y if u is None else np.hstack([y, u])
+    unused = np.full((len(y), lags_of(narx).inputs.width), np.nan)
+    series = np.hstack([y, unused if u is None else u])
     written = cortex_m.run("m4", sources, series, "-ffinite-math-only").reshape(len(y), -1)
     answers = written[:, 1:].reshape(len(y), 4, -1).swapaxes(0, 1)
     assert_as_python(narx, u, y, written[:, 0], answers, dtype)
@@ -152,5 +154,4 @@ def test_the_steps_count_in_flash_and_stack(label, dtype, level, tmp_path):
 
     narx = case(label)[0]
     with_steps, without = spare(narx), spare(narx.model)
-    print("SPARE", label, dtype, level, with_steps - without, without)
     assert (with_steps >= without).all() and (without >= 0).all()

@@ -4,7 +4,8 @@
 `_rounding` says what float32 must allow for, `_tables` gathers the numbers in one of the `_reals`,
 and `_text` spells them. A NARX adds its `_steps`.
 
-`_check` compares an export with Python, by running `_trials` in a `_program`. `_flash` says what it all takes.
+`_check` compares an export with Python, by running `_trials` in a `_program`.
+`_flash` says what it all takes.
 """
 
 from nsmfast.export.c._writer import flash_bytes
