@@ -6,11 +6,16 @@ import inspect
 import pkgutil
 import re
 import runpy
+import shutil
 import sys
 from pathlib import Path
 
+import compiled
 import cortex_m
+import numpy as np
 import pytest
+from exact_mpc import cartpole
+from scipy import linalg, optimize
 
 import nsmfast
 
@@ -52,11 +57,30 @@ def test_silverbox(data_folder, run_example):
 
 @pytest.mark.skipif(not cortex_m.available(), reason="no Arm compiler or emulator")
 def test_embedded_mpc(run_example):
-    pytest.importorskip("osqp")
-    printed, names = run_example("embedded_mpc.py")
-    assert "certified" in printed and "OSQP" in printed
-    assert names["observed"] <= names["certified"] and names["excess"].max() <= 0.005
-    assert abs(names["board"][:, -1]).max() < 1e-3 and abs(names["board"][..., 2]).max() <= 1
+    _, names = run_example("embedded_mpc.py", 12_000)
+    assert names["export"].flash_bytes <= 16_000 and Path("output/embedded-mpc.png").exists()
+    assert abs(names["excess"]).max() <= 0.005
+    assert abs(names["states"][:, -1]).max() < 1e-3 and abs(names["forces"]).max() <= 10
+
+
+def test_the_exact_mpc_minimises_the_simulated_cost():
+    """The oracle simulates the plant, and leaves the rest to a general least-squares solver."""
+    mpc, roots = cartpole, np.sqrt([10, 1, 10, 1])
+    terminal = linalg.solve_discrete_are(mpc.A, mpc.B[:, None], np.diag(roots**2), [[0.05]])
+
+    def residuals(plan, state):
+        terms = [np.sqrt(0.05) * plan]
+        for u in plan:
+            terms.append(roots * state)
+            state = mpc.step(state, u)
+            terms.append([np.sqrt(200) * max(abs(state[1]) - 1.5, 0)])
+        return np.concatenate([*terms, linalg.cholesky(terminal) @ state])
+
+    for state in np.random.default_rng(0).uniform(*np.transpose(mpc.domain), (8, 4)):
+        best = optimize.least_squares(
+            residuals, np.zeros(20), bounds=(-10, 10), args=(state,), ftol=1e-14, xtol=1e-14
+        )
+        assert mpc(state) == pytest.approx(best.x[0], abs=1e-3)
 
 
 def test_pendulum_mpc(run_example):
@@ -86,7 +110,10 @@ def test_docstrings():
 
 @pytest.mark.parametrize("page", sorted(PAGES), ids=lambda page: page.name)
 def test_docs(page, tmp_path, monkeypatch):
-    """A page's blocks run in order. A comment after `print(...)` is what that line must print."""
+    """A page's blocks run in order. A comment after `print(...)` is what that line must print.
+
+    Its main.c is built with the export in firmware/, and must print what its comment says.
+    """
     monkeypatch.chdir(tmp_path)
     printed = {}
 
@@ -100,6 +127,14 @@ def test_docs(page, tmp_path, monkeypatch):
         for number, line in enumerate(block.splitlines(), 1):
             if promise := re.fullmatch(r" *print\(.*\)  # (.*)", line):
                 assert printed.get(number) == promise[1], line
+    for main in re.findall(r"```c\n(/\* main\.c.*?)```", page.read_text("utf-8"), re.DOTALL):
+        Path("main.c").write_text(main, "utf-8")
+        sources = ["main.c", *Path("firmware").glob("*.c")]
+        compiled.run("gcc", "-std=c99", *compiled.STRICT, "-Ifirmware", *sources, "-lm", "-omain")
+        assert (
+            compiled.run(shutil.which("main", path=tmp_path)).strip()
+            == re.search(r"/\* prints (.*) \*/", main)[1]
+        )
 
 
 def test_the_version_is_that_of_the_changelog_and_the_citation():
