@@ -6,9 +6,10 @@ import cortex_m
 import numpy as np
 import pytest
 from compiled import FINITE_MATH, STRICT
-from oracle import dressed_case
+from oracle import cancelling_trend, dressed_case
 
 from nsmfast import NARX, NSM
+from nsmfast._model import Bumps
 from nsmfast.export import to_c
 
 pytestmark = pytest.mark.skipif(not shutil.which("cc"), reason="no C compiler")
@@ -68,6 +69,15 @@ def test_a_fitted_narx_with_no_input_passes(dtype, tmp_path):
         y.append(3.8 * y[-1] * (1 - y[-1]))
     export = to_c(NARX.fit(None, np.array(y), 2), tmp_path, dtype=dtype)
     assert "NSM_U_SIZE 0" in export.header.read_text() and export.check(flags=STRICT).steps
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_awkward_models_raise_no_false_alarm(dtype, tmp_path):
+    random = np.random.default_rng(0)
+    X, trend = random.uniform(-2, 2, (40, 2)), cancelling_trend(random, Bumps, 3000)
+    for model in (NSM(X, np.zeros(40), 0), NSM(X, trend(X), 0.1, baseline=trend)):
+        export = to_c(model, tmp_path, dtype=dtype)
+        assert export.check(flags="-O0").points > export.check(points=X.T.copy().T).points
 
 
 def test_mistakes_are_named(narx, tmp_path):

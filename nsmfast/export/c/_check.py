@@ -13,10 +13,11 @@ from nsmfast.dynamics import Lags
 from nsmfast.export._description import Description, describe
 from nsmfast.export.c._program import Kind, Toolchain
 from nsmfast.export.c._reals import REALS, UNDERFLOW, Real
+from nsmfast.export.c._trend import LABEL_SHARES, PAIR_UNIT, PLAIN_SHARE
 from nsmfast.export.c._trials import bad_points, usual_points, walk
 
 ROUNDINGS = 32  # how many a result may gather, in units of the last place
-# The share of the labels' range that is left for a trend, whose terms may cancel.
+# The share of the labels' range that is left for the rounding of a trend's coordinates.
 FOR_TRENDS = {"float": 1e-3, "double": 1e-8}
 WIDENING = 10  # float32's bounds allow for the worst rounding, which is this far above the usual
 
@@ -145,13 +146,13 @@ def _points(original: Original, model: Description, given: ArrayLike | None) -> 
     points, _ = as_queries(given, model.inputs, model.input_names, largest, "points")
     if not len(points):
         raise ValueError("points is empty; give at least one, or leave it out")
-    return original.real.nearest(points)
+    return np.ascontiguousarray(original.real.nearest(points))
 
 
 def _rounding_of_labels(model: Description, real: Real) -> Floats:
     blur = ROUNDINGS * float(np.finfo(real.dtype).eps)
     of_trend = FOR_TRENDS[real.name] * np.ptp(model.labels, axis=0)
-    return np.asarray(blur * model.magnitudes + of_trend)
+    return np.asarray(blur * model.magnitudes + of_trend + ROUNDINGS * UNDERFLOW)
 
 
 def _rounding(model: Description, points: Floats, real: Real) -> Floats:
@@ -161,6 +162,12 @@ def _rounding(model: Description, points: Floats, real: Real) -> Floats:
     allowed = np.tile(_rounding_of_labels(model, real), (len(points), 1))
     if model.baseline is not None:
         allowed += moved @ np.abs(model.baseline.gains).T
+        # A trend's terms may cancel. Where that would show in float32, they are summed in pairs.
+        most_plain = PLAIN_SHARE * max(LABEL_SHARES) * np.ptp(model.labels, axis=0)
+        for output, groups in enumerate(model.baseline.groups):
+            size = sum(abs(terms.features(points)) @ abs(terms.coefficients) for terms in groups)
+            in_pairs = ROUNDINGS * PAIR_UNIT * size
+            allowed[:, output] += np.minimum(blur * size, most_plain[output] + in_pairs)
     for output, slope in enumerate(model.rules.bound_lipschitz):
         length = moved @ np.abs(model.matrices[model.metric_of(output)]).sum(axis=0)
         with np.errstate(over="ignore"):
