@@ -78,6 +78,11 @@ class Description:
         """The samples' largest |x − origin|, and then a 1, (d + 1,)."""
         return np.append(np.abs(self.X - self.origin).max(axis=0), 1)
 
+    @property
+    def spreads(self) -> Floats:
+        """The labels' range, (k,), or the noise's if that is wider, as a law's few samples have."""
+        return np.maximum(np.ptp(self.labels, axis=0), 2 * self.rules.noise)
+
     def metric_of(self, output: int) -> int:
         """Return the metric that serves an output."""
         return output if len(self.matrices) > 1 else 0

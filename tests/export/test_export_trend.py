@@ -39,6 +39,12 @@ def test_float32_encloses_closely(random, tmp_path, kind, size, flags):
     assert [f"#define NSM_{each.noun.upper()}S 1" in source for each in KINDS].count(True) == 1
 
 
+def test_rounding_far_below_the_noise_needs_no_pairs_with_one_sample(random, tmp_path):
+    trend, X = cancelling_trend(random, Hinges, 1), np.zeros((1, 2))
+    export = to_c(NSM(X, trend(X), 0, noise=0.05, baseline=trend), tmp_path, dtype="float32")
+    assert "#define NSM_PAIRS 0" in export.source.read_text()
+
+
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 def test_groups_without_terms_or_coordinates(random, tmp_path, dtype):
     X, nothing = random.normal(size=(9, 2)), np.empty((0, 2))

@@ -151,7 +151,7 @@ def _points(original: Original, model: Description, given: ArrayLike | None) -> 
 
 def _rounding_of_labels(model: Description, real: Real) -> Floats:
     blur = ROUNDINGS * float(np.finfo(real.dtype).eps)
-    of_trend = FOR_TRENDS[real.name] * np.ptp(model.labels, axis=0)
+    of_trend = FOR_TRENDS[real.name] * model.spreads
     return np.asarray(blur * model.magnitudes + of_trend + ROUNDINGS * UNDERFLOW)
 
 

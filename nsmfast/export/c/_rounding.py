@@ -107,7 +107,7 @@ def _require_resolved(
     unseen = RESOLUTION * spread
     if 0 < extent < moved / RESOLUTION:
         raise _refusal(f"rounding moves an input by {moved / extent:.2g} of their range")
-    if 0 < unseen < shifted:
+    if spread > 0 and shifted > RESOLUTION * model.spreads[output]:
         raise _refusal(f"rounding moves a label by {shifted / spread:.2g} of their range")
 
     with np.errstate(over="ignore"):

@@ -209,6 +209,6 @@ def lay_out_trend(model: Description, real: Real) -> TrendLayout:
         if not (groups and real.widened):
             return plain
         hidden = plain.running_errors() + plain.value_errors() @ model.furthest
-    spreads = np.ptp(model.labels, axis=0)
-    ranges = np.clip(np.ptp(model.residuals, axis=0), *np.outer(LABEL_SHARES, spreads))
+    ranges = np.maximum(np.ptp(model.residuals, axis=0), 2 * model.rules.noise)
+    ranges = np.clip(ranges, *np.outer(LABEL_SHARES, model.spreads))
     return TrendLayout(groups, model, real, pairs=bool((hidden > PLAIN_SHARE * ranges).any()))
