@@ -33,7 +33,7 @@ def compare(case: str, mpc: ExactMPC, programs: dict[str, Program]) -> Table:
     """Run each program at the same random states, in float32."""
     table = Table(
         f"{case} on a Cortex-M4, for |u| ≤ {mpc.limits[1]}",
-        ["", "flash, bytes", "mean instructions", "most", "RMS error", "largest error"],
+        ["", "flash, bytes", "instructions: fewest", "mean", "most", "RMS error", "largest error"],
     )
     states, most = controllers.random_states(mpc, STATES, seed=2024), {}
     exact = np.array([mpc(state) for state in states])
@@ -44,7 +44,7 @@ def compare(case: str, mpc: ExactMPC, programs: dict[str, Program]) -> Table:
         flash = cortex_m.flash("m4", program.sources, *program.options)
         table.add(
             name,
-            *(f"{number:,.0f}" for number in (flash, counts.mean(), counts.max())),
+            *(f"{number:,.0f}" for number in (flash, counts.min(), counts.mean(), counts.max())),
             *(f"{error:.2g}" for error in (np.sqrt(np.mean(errors**2)), abs(errors).max())),
         )
     for peer in ("24 × 24 network", "DAQP", "OSQP"):
