@@ -13,7 +13,7 @@ from nsmfast.dynamics._lags import Lags
 from nsmfast.dynamics._runs import Piece, TrainingRows
 from nsmfast.fitting import Data, StandIn
 
-LONGEST_RUN, CHECKED_EVERY = 3000, 32  # steps
+LONGEST_RUN, CHECKED_EVERY = 3000, 16  # steps
 LOST = 10  # the error of a run that has diverged, in spreads of the labels
 TINY = 1e-300  # keeps 0 out of logarithms and denominators
 

@@ -17,9 +17,22 @@ SOFTNESS = 0.1  # of a hinge with unit weights, in standard deviations
 KNOTS = np.array([0.02, 0.06, 0.15, 0.3, 0.5, 0.7, 0.85, 0.94, 0.98])  # quantiles to start from
 FURTHEST = 5  # times the labels' largest distance from their mean
 RANDOM_DIRECTIONS = 24
-DECAY = 0.3  # of the weights, in mean square errors
-MOST_STEPS, SMALLEST_GAIN, PATIENCE = 40, 3e-3, 4
+MOSTLY_SATURATED, EVERY_FAR_ROW, MOST_RETURNS = 0.7, 20, 8
 FIRST_DAMPING, LESS_DAMPING, MORE_DAMPING = 1e-2, 4, 5
+
+
+@dataclass(frozen=True)
+class _Effort:
+    """How long to train: until `patience` steps in a row gain less than `least_gain`."""
+
+    most_steps: int
+    least_gain: float
+    patience: int
+    decay: float  # of the weights, in mean square errors
+
+
+USUAL = _Effort(40, 3e-3, 4, 0.3)
+FOR_A_STEEP_LAW = _Effort(500, 1e-4, 20, 0.03)  # it needs large weights, and gets them slowly
 
 
 @dataclass(frozen=True)
@@ -61,7 +74,7 @@ def hinges(sheet: Sheet, to_beat: float = math.inf) -> Curve | None:
     for count in COUNTS:
         if error <= EXACT or of_affine.size + count * (points.shape[1] + 1) > most:
             break
-        larger, smaller = _trained(sheet, _grown(sheet, network, count, random))
+        larger, smaller = _refined(sheet, _grown(sheet, network, count, random))
         price = math.log(rows) / rows * (larger.size - network.size) / 2
         if math.log(smaller + EXACT) + price >= math.log(error):
             break
@@ -77,6 +90,10 @@ def hinges(sheet: Sheet, to_beat: float = math.inf) -> Curve | None:
 def _affordable(sheet: Sheet) -> Sheet:
     free = max(1 - sheet.is_saturated.mean(), MOST_ROWS / MOST_SATURATED_ROWS)
     return sheet.at_most(int(MOST_ROWS / free))
+
+
+def _effort(sheet: Sheet) -> _Effort:
+    return USUAL if sheet.is_saturated.mean() < MOSTLY_SATURATED else FOR_A_STEEP_LAW
 
 
 def _points(sheet: Sheet, frame: Floats) -> Floats:
@@ -122,16 +139,39 @@ def _grown(sheet: Sheet, network: _Network, count: int, random: np.random.Genera
     chosen, _ = greedy_columns(candidates, given, errors[counted], wanted, 0)
     weights = np.vstack([network.weights, pool[chosen]])
     features = np.c_[sheet.regressors, _bent(points @ weights.T)[0]]
-    ridges = np.r_[np.zeros(network.affine.size), np.full(len(weights), DECAY * np.mean(errors**2))]
+    pull = _effort(sheet).decay * np.mean(errors**2)
+    ridges = np.r_[np.zeros(network.affine.size), np.full(len(weights), pull)]
     of_affine, coefficients = np.split(sheet.solved(features, ridges, 0), [network.affine.size])
     return _Network(network.frame, of_affine, weights, coefficients)
 
 
-def _trained(sheet: Sheet, network: _Network) -> tuple[_Network, float]:
+def _refined(sheet: Sheet, network: _Network) -> tuple[_Network, float]:
+    """Train without most of the rows that are far past their limit, and take back any that stray.
+
+    A law can be saturated nearly everywhere, and such rows take time but steer nothing.
+    """
+    if _effort(sheet) is USUAL:
+        return _trained(sheet, network, USUAL)
+    points = _points(sheet, network.frame)
+    values = _values(sheet, points, network)
+    used = np.arange(len(points)) % EVERY_FAR_ROW == 0
+    for _ in range(MOST_RETURNS):
+        past = sheet.sides * (values - sheet.labels)
+        used |= past <= np.quantile(past, 2 * np.mean(past <= 0).clip(max=0.5))
+        network, _ = _trained(
+            sheet.with_rows(sheet.X[used], sheet.y[used]), network, FOR_A_STEEP_LAW
+        )
+        values = _values(sheet, points, network)
+        if not sheet.counted(values)[~used].any():
+            break
+    return network, float(np.mean(sheet.errors(values) ** 2))
+
+
+def _trained(sheet: Sheet, network: _Network, effort: _Effort) -> tuple[_Network, float]:
     """Take Levenberg-Marquardt steps through the clip. Returns the mean square error too."""
     points, rows = _points(sheet, network.frame), len(sheet.X)
     decays = np.r_[
-        np.zeros(network.affine.size), np.full(network.size - network.affine.size, DECAY)
+        np.zeros(network.affine.size), np.full(network.size - network.affine.size, effort.decay)
     ]
 
     def cost_of(trial: _Network) -> tuple[float, Floats]:
@@ -140,19 +180,19 @@ def _trained(sheet: Sheet, network: _Network) -> tuple[_Network, float]:
         return math.log(squares + EXACT) + decays @ trial.vector**2 / rows, values
 
     (cost, values), damping, idle, equations = cost_of(network), FIRST_DAMPING, 0, None
-    for _ in range(MOST_STEPS):
+    for _ in range(effort.most_steps):
         equations = equations or _normal_equations(sheet, points, network, values, decays)
         curvature, slope = equations
         damped = curvature + np.diag(damping * curvature.diagonal() + math.sqrt(EXACT))
         trial = network.moved(np.linalg.solve(damped, slope).astype(np.float64))
         trial_cost, trial_values = cost_of(trial)
-        idle = 0 if trial_cost < cost - SMALLEST_GAIN else idle + 1
+        idle = 0 if trial_cost < cost - effort.least_gain else idle + 1
         if trial_cost < cost:
             network, cost, values, equations = trial, trial_cost, trial_values, None
             damping /= LESS_DAMPING
         else:
             damping *= MORE_DAMPING
-        if idle == PATIENCE:
+        if idle == effort.patience:
             break
     return network, float(np.mean(sheet.errors(values) ** 2))
 

@@ -14,7 +14,7 @@ from nsmfast.fitting._data import shuffled
 from nsmfast.fitting.trends._curve import UNLIMITED, Curve
 
 MOST_ROWS = 20_000  # more would add time, and hardly any accuracy
-AT_A_LIMIT = 1e-6  # of the labels' spread; a solver stops about this short of its limit
+AT_A_LIMIT = 1e-4  # of the labels' spread; a solver may stop this short of its limit
 CORRELATED = 8  # from this ratio of spreads, what each input adds is worth a frame of its own
 MOST_COORDINATES = 64
 MOST_ROUNDS, FEWEST_COUNTED = 30, 10  # of letting go of saturated rows; and the rows left
