@@ -13,7 +13,7 @@ from nsmfast.dynamics import Lags
 from nsmfast.export._description import Description, describe
 from nsmfast.export.c._program import Kind, Toolchain
 from nsmfast.export.c._reals import REALS, UNDERFLOW, Real
-from nsmfast.export.c._trend import LABEL_SHARES, PAIR_UNIT, PLAIN_SHARE
+from nsmfast.export.c._trend import LABEL_SHARES, PAIR_UNIT, PLAIN_SHARE, lay_out_trend
 from nsmfast.export.c._trials import bad_points, usual_points, walk
 
 ROUNDINGS = 32  # how many a result may gather, in units of the last place
@@ -162,8 +162,11 @@ def _rounding(model: Description, points: Floats, real: Real) -> Floats:
     allowed = np.tile(_rounding_of_labels(model, real), (len(points), 1))
     if model.baseline is not None:
         allowed += moved @ np.abs(model.baseline.gains).T
+        if real.widened:
+            sizes = np.column_stack([abs(points - model.origin), np.ones(len(points))])
+            allowed += sizes @ lay_out_trend(model, real).value_errors().T
         # A trend's terms may cancel. Where that would show in float32, they are summed in pairs.
-        most_plain = PLAIN_SHARE * max(LABEL_SHARES) * np.ptp(model.labels, axis=0)
+        most_plain = PLAIN_SHARE * max(LABEL_SHARES) * model.spreads
         for output, groups in enumerate(model.baseline.groups):
             size = sum(abs(terms.features(points)) @ abs(terms.coefficients) for terms in groups)
             in_pairs = ROUNDINGS * PAIR_UNIT * size
