@@ -62,3 +62,11 @@ class Compiled:
         for point, answer in zip(points, answers, strict=True):
             assert self.function(point.ctypes.data, *(row.ctypes.data for row in answer)) == 0
         return answers.swapaxes(0, 1).reshape(3, len(Q), *self.shape).astype(float)
+
+    def predict(self, Q):
+        """The prediction of calls that pass NULL for both bounds."""
+        points = np.array(Q, self.dtype, order="C").reshape(len(Q), -1)
+        answers = np.empty((len(Q), *(self.shape or (1,))), self.dtype)
+        for point, answer in zip(points, answers, strict=True):
+            assert self.function(point.ctypes.data, answer.ctypes.data, None, None) == 0
+        return answers.reshape(len(Q), *self.shape).astype(float)

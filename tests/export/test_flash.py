@@ -24,7 +24,7 @@ def any_model(seed):
         kinds = random.permutation([Monomials, Bumps, Hinges])[: pick(random, [1, 1, 2, 3])]
         trends = [cancelling_trend(random, kind, 300) for kind in kinds]
         baseline = Trend(trends[0].affine, [[each.terms[0][0] for each in trends]])
-    X = random.uniform(-2, 2, (pick(random, [30, 70, 131]), d))
+    X = random.uniform(-2, 2, (pick(random, [30, 64, 131, 700]), d))
     y = baseline(X) if isinstance(baseline, Trend) else np.sin(X @ random.normal(size=(d, k)))
     mixing = [random.normal(size=(*shape, d + 1, d)) for shape in ([], [k])]
     return NSM(
@@ -35,6 +35,7 @@ def any_model(seed):
         exponent=pick(random, [1, 1, 1, 0.7]),
         weights=pick(random, [None, random.uniform(0.5, 2, d), *mixing]),
         baseline=baseline,
+        noise=pick(random, [0, 0.1, 9]),
         margin=pick(random, [1, 1.5]),
         shrink=pick(random, [1, 0, 0.6, random.random(k)]),
         limits=pick(random, [None, (-0.8, 0.6)]),
@@ -53,7 +54,7 @@ def compiled_bytes(export, level):
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 @pytest.mark.parametrize("seed", range(12))
 def test_the_flash_is_close_and_never_under(seed, dtype, tmp_path):
-    export = to_c(any_model(seed), tmp_path, dtype=dtype)
+    export = to_c(any_model(seed), tmp_path, dtype=dtype, budget=None if seed % 4 else 20)
     largest = max(compiled_bytes(export, level) for level in ("-Os", "-O2"))
     assert largest <= export.flash_bytes <= 1.35 * largest
 

@@ -8,6 +8,7 @@ import numpy as np
 from nsmfast._base.arrays import Floats
 from nsmfast.export._description import Description
 from nsmfast.export.c._frame import Frame
+from nsmfast.export.c._lean import lay_out_lean
 from nsmfast.export.c._reals import Real
 from nsmfast.export.c._rounding import blur, float32_allowance
 from nsmfast.export.c._tree import build_tree
@@ -27,8 +28,11 @@ class Layout:
     trend: TrendLayout
 
 
-def lay_out(model: Description, real: Real, depth: int) -> Layout:
-    """Return the layout of a model, or refuse one that the type cannot hold."""
+def lay_out(model: Description, real: Real, depth: int, budget: int = 0) -> Layout:
+    """Return the layout of a model, or refuse one that the type cannot hold.
+
+    A budget of 0 is none.
+    """
     frame = Frame.of(model, always_centred=real.widened)
     metrics, size, width = frame.points.shape
     slopes = [frame.slopes]
@@ -41,9 +45,12 @@ def lay_out(model: Description, real: Real, depth: int) -> Layout:
     trend = lay_out_trend(model, real)
     errors = _errors(model, frame, trend, real)  # first: it refuses what the others cannot hold
     largest_input = _largest_input(model, frame, trend, real)
+    cones = _cones(model, slopes, real)
+    lean = lay_out_lean(model, real.nearest(cones), real, capped=budget > 0)
     tables = {
         "rules": _rules(model, real),
-        "cones": _cones(model, slopes, real),
+        "cones": cones,
+        **lean.tables,
         "origin": model.origin[np.newaxis],
         "weights": _weights(model, frame),
         "samples": np.vstack([tree.samples for tree in trees]),
@@ -74,6 +81,9 @@ def lay_out(model: Description, real: Real, depth: int) -> Layout:
         # An input and the origin may lie on opposite sides; doubled again for room.
         "FURTHEST": float(real.down((4 * real.furthest) ** model.exponent)),
         "BEYOND": real.beyond,
+        "CHECKED": bool(model.checked),
+        "BUDGET": budget,
+        **lean.constants,
         **trend.constants,
     }
     rounded = {name: real.nearest(table) for name, table in tables.items()}

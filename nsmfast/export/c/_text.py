@@ -18,6 +18,7 @@ BANNER = (
 STRUCTURES = {  # the tables whose rows are structures; the others are flat
     "rules": "nsm_rule",
     "cones": "nsm_cone",
+    "seeds": "nsm_winner",
     "offsets": "nsm_offset",
     "groups": "nsm_group",
     "domain": "nsm_interval",

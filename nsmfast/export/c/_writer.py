@@ -1,14 +1,18 @@
 """Writes a model's header and source, and says what they cost."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from nsmfast._base.arguments import as_choice, as_identifier
+from nsmfast._base.arguments import as_choice, as_count, as_identifier
+from nsmfast._base.arrays import Floats
 from nsmfast._base.files import write_files
+from nsmfast._base.tables import as_queries
 from nsmfast._model import NSM, parts_of, plain_model
 from nsmfast.dynamics import NARX, Lags, lags_of
 from nsmfast.export._description import Description, describe
@@ -17,11 +21,13 @@ from nsmfast.export.c._flash import flash_of
 from nsmfast.export.c._program import Toolchain, Words
 from nsmfast.export.c._reals import REALS, Real
 from nsmfast.export.c._steps import step_flash, step_words
-from nsmfast.export.c._tables import lay_out
+from nsmfast.export.c._tables import Layout, lay_out
 from nsmfast.export.c._text import BANNER, header_text, source_text
 from nsmfast.export.c._tree import tree_depth
+from nsmfast.export.c._work import Work, measure_work, points_like_samples
 
 SYSTEM_HEADERS = ("float", "math", "stdint")  # those that the runtime includes
+METHODS = ("scan", "tree", "auto")
 SCAN_UP_TO = 32  # samples for each corner of the box; with more, "auto" takes the tree
 LONG_BYTES = 4
 FRAME_WORDS = 192  # an allowance, above what gcc needs for a Cortex-M even without optimising
@@ -42,6 +48,10 @@ class CExport:
         The most that a call needs, without the maths library.
     most_distances : int
         The most distances, to samples and to boxes, that one call can compute.
+    budget : int or None
+        The cap that was asked for.
+    work : Work
+        The mean work of a call, and what the budget changes. It is measured when first read.
     """
 
     header: Path
@@ -50,7 +60,14 @@ class CExport:
     flash_bytes: int
     stack_bytes: int
     most_distances: int
+    budget: int | None
+    _measure: Callable[[], Work] = field(repr=False, compare=False)
     _original: Original = field(repr=False, compare=False)
+
+    @cached_property
+    def work(self) -> Work:
+        """The mean work of a call, and what the budget changes."""
+        return self._measure()
 
     def check(
         self,
@@ -94,10 +111,11 @@ class CExport:
         return check(self._original, self.source, toolchain, points)
 
     def __str__(self) -> str:
-        return (
+        costs = (
             f"{self.source.name} ({self.method}): at most {self.flash_bytes:,} bytes of flash, "
             f"{self.stack_bytes:,} of stack, and {self.most_distances:,} distances a call"
         )
+        return costs if self.budget is None else f"{costs}.\n{self.work}"
 
 
 def to_c(
@@ -107,6 +125,8 @@ def to_c(
     dtype: DTypeLike = "float64",
     *,
     method: str | None = None,
+    budget: int | None = None,
+    points: ArrayLike | None = None,
 ) -> CExport:
     """Write ``<name>.h`` and ``<name>.c``, which define ``<name>_evaluate``.
 
@@ -128,6 +148,13 @@ def to_c(
     method : {"scan", "tree", "auto"}, optional
         The scan visits every sample. The tree is usually far faster, but its worst case is a little
         longer. By default the model's own; "auto" takes the tree for more than 32·2^d samples.
+    budget : int, optional
+        The most distances, to samples and to boxes, that a call may compute. It searches the tree,
+        the nearer half first, and answers from the samples that it reached. So its bounds may be
+        wider than Python's, and still enclose them. Twice the mean work is a good start.
+    points : array_like, (n, d), optional
+        Inputs such as the firmware will meet, at which the result's `work` is measured. By default,
+        2,000 points that are spread as the samples are.
 
     Returns
     -------
@@ -145,8 +172,16 @@ def to_c(
         raise ValueError(f'name must not be "{name}": its header would hide <{name.lower()}.h>')
     real, description = _real(dtype), describe(parts_of(model))
     metrics, size, width = description.points.shape
-    method, depth = _search(description, method or model.method)
-    layout = lay_out(description, real, depth)
+    budget = None if budget is None else _checked_budget(budget, description, method)
+    too_many = budget is not None and budget < metrics * size
+    method, whole_depth = _search(description, "tree" if too_many else method or model.method)
+    depth, cap = whole_depth, 0
+    most = metrics * (size + 2 ** (depth + 1) - 2)  # every sample, and every node but the root
+    if budget is not None and budget < most:
+        # Each level takes two distances, and the way down must leave one for a sample.
+        depth, cap, most = min(depth, (budget // metrics - 1) // 2), budget, budget
+    layout = lay_out(description, real, depth, cap)
+    Q = None if points is None else _checked_points(points, description, layout)
     header, source = Path(folder, f"{name}.h"), Path(folder, f"{name}.c")
     _write(
         {
@@ -158,15 +193,16 @@ def to_c(
     # On the stack: the input and its sizes, the point, and two winners of two numbers a channel.
     words = FRAME_WORDS + 2 * description.inputs + width + 4 * layout.channels
     words += layout.trend.stack_words + step_words(lags)
-    boxes = 2 ** (depth + 1) - 2  # every node but the root
     return CExport(
         header,
         source,
         method,
         flash_bytes=flash_of(description, layout, real) + step_flash(lags),
         stack_bytes=real.bytes * words + (real.bytes + LONG_BYTES) * (depth + 1),
-        most_distances=metrics * (size + boxes),
-        _original=Original(model, lags, real, layout.largest_input, has_budget=False),
+        most_distances=most,
+        budget=budget,
+        _measure=partial(_measure, model, real, layout, whole_depth, Q),
+        _original=Original(model, lags, real, layout.largest_input, has_budget=cap > 0),
     )
 
 
@@ -201,10 +237,42 @@ def _real(dtype: DTypeLike) -> Real:
 def _search(model: Description, method: str) -> tuple[str, int]:
     """Return "scan" or "tree", and the tree's depth."""
     _, size, width = model.points.shape
-    method = as_choice("method", method, ("scan", "tree", "auto"))
+    method = as_choice("method", method, METHODS)
     if method == "auto":
         method = "tree" if size > SCAN_UP_TO * 2**width else "scan"
     return method, tree_depth(size) if method == "tree" else 0
+
+
+def _checked_budget(budget: int, model: Description, method: str | None) -> int:
+    metrics, size, _ = model.points.shape
+    if isinstance(budget, bool):
+        raise TypeError(f"budget must be a number of distances, not {budget}")
+    budget = as_count("budget", budget)
+    if budget < metrics:
+        raise ValueError(f"budget must be at least {metrics}: each output has a search of its own")
+    if method is not None:
+        as_choice("method", method, METHODS)
+    if method == "scan" and budget < metrics * size:
+        raise ValueError(
+            f"a scan computes all {metrics * size:,} distances, which is over the budget of "
+            f'{budget:,}; leave out method="scan", so that the nearest samples come first'
+        )
+    return budget
+
+
+def _checked_points(points: ArrayLike, model: Description, layout: Layout) -> Floats:
+    Q, _ = as_queries(points, model.inputs, model.input_names, layout.largest_input, "points")
+    if not len(Q):
+        raise ValueError("points is empty; give at least one, or leave it out")
+    return Q.astype(np.float64)  # a copy, as the work is measured later
+
+
+def _measure(model: NSM, real: Real, layout: Layout, whole_depth: int, Q: Floats | None) -> Work:
+    description = describe(parts_of(model))
+    Q = points_like_samples(description) if Q is None else Q
+    baseline = np.zeros(len(Q)) if model.baseline is None else model.baseline(Q)
+    whole = lay_out(description, real, whole_depth) if layout.constants["BUDGET"] else layout
+    return measure_work(description, whole, layout, Q, baseline.reshape(len(Q), -1))
 
 
 def _write(texts: dict[Path, str]) -> None:

@@ -89,7 +89,16 @@ typedef struct {
     nsm_real point[NSM_WIDTH];
     nsm_winner winners[NSM_CHANNELS][2]; /* the ceiling's and the floor's */
     const nsm_cone *cones;
+    int lean;  /* no bound is wanted, so only what the prediction needs is searched for */
+    long left; /* of the budget's distances */
 } nsm_search;
+
+static int nsm_first_channel(const nsm_search *search) { return search->lean ? NSM_LEAN_FIRST : 0; }
+
+static int nsm_end_channel(const nsm_search *search)
+{
+    return search->lean ? NSM_LEAN_END : NSM_CHANNELS;
+}
 
 static nsm_real nsm_larger(nsm_real a, nsm_real b) { return a > b ? a : b; }
 
@@ -161,17 +170,23 @@ static nsm_real nsm_distance(const nsm_real *point, const nsm_real *sample, nsm_
     return NSM_RAISED(measure);
 }
 
-/* The measure beyond which no sample can win, given the least and greatest label of each column. */
+/* The measure beyond which no sample can win, given the least and greatest label of each column.
+ * It is negative if none can. It errs on the long side, so that it never decides a tie. */
 static nsm_real nsm_gate(const nsm_search *search, const nsm_real *ranges)
 {
-    nsm_real reach = 0;
-    for (int channel = 0; channel < NSM_CHANNELS; ++channel) {
+    const int last = nsm_end_channel(search) - 1;
+    nsm_real reach = -1;
+    for (int channel = nsm_first_channel(search); channel <= last; ++channel) {
         const nsm_winner *best = search->winners[channel];
         const nsm_real *range = ranges + 2 * (channel % NSM_COLUMNS);
         const nsm_real inverse = search->cones[channel].inverse;
-        reach = nsm_larger(reach, best[0].distance + inverse * (best[0].label - range[0]));
-        reach = nsm_larger(reach, best[1].distance + inverse * (best[1].label + range[1]));
+        const nsm_real up = inverse * (best[0].label - range[0]);
+        const nsm_real down = inverse * (best[1].label + range[1]);
+        reach = nsm_larger(reach, best[0].distance * (1 + NSM_BLUR) + up);
+        reach = nsm_larger(reach, best[1].distance * (1 + NSM_BLUR) + down);
     }
+    if (reach < 0)
+        return reach;
     reach = NSM_LOWERED(nsm_smaller(reach * (1 + NSM_BLUR), NSM_FURTHEST)) * (1 + NSM_BLUR);
     return NSM_NORM == NSM_EUCLIDEAN ? reach * reach : reach;
 }
@@ -190,6 +205,7 @@ static void nsm_scan(nsm_search *search, const nsm_real *sample, long count, con
                      nsm_real gate)
 {
     const nsm_real *const end = sample + count * NSM_SAMPLE_SIZE;
+    const int first = nsm_first_channel(search), last = nsm_end_channel(search) - 1;
     for (; sample != end; sample += NSM_SAMPLE_SIZE) {
         nsm_real measure = 0, distance;
         int improved = 0;
@@ -199,7 +215,7 @@ static void nsm_scan(nsm_search *search, const nsm_real *sample, long count, con
         if (measure > gate)
             continue;
         distance = nsm_distance(search->point, sample, measure);
-        for (int channel = 0; channel < NSM_CHANNELS; ++channel) {
+        for (int channel = first; channel <= last; ++channel) {
             const nsm_real label = sample[NSM_WIDTH + channel % NSM_COLUMNS];
             const nsm_cone *cone = search->cones + channel;
             improved |= nsm_offer(&search->winners[channel][0], cone, label, distance);
@@ -210,11 +226,23 @@ static void nsm_scan(nsm_search *search, const nsm_real *sample, long count, con
     }
 }
 
+/* Takes up to so many distances from the budget, and returns how many it got. */
+static long nsm_afford(nsm_search *search, long count)
+{
+    if (NSM_BUDGET != 0) {
+        count = count < search->left ? count : search->left;
+        search->left -= count;
+    }
+    return count;
+}
+
 #if NSM_DEPTH == 0
 
 static void nsm_find_winners(nsm_search *search, const nsm_real *samples, const nsm_real *ranges)
 {
-    nsm_scan(search, samples, NSM_SAMPLES, ranges, NSM_BEYOND);
+    const nsm_real gate = NSM_LEAN ? nsm_gate(search, ranges) : NSM_BEYOND;
+    if (gate >= 0)
+        nsm_scan(search, samples, nsm_afford(search, NSM_SAMPLES), ranges, gate);
 }
 
 #else
@@ -243,7 +271,7 @@ static void nsm_find_winners(nsm_search *search, const nsm_real *samples, const 
     int top = 0;
     waiting[0] = 1;
     measures[0] = 0;
-    while (top >= 0) {
+    while (top >= 0 && (NSM_BUDGET == 0 || search->left > 0)) {
         const long index = waiting[top];
         const nsm_real *node = nodes + (index - 1) * NSM_NODE_SIZE;
         const nsm_real gate = nsm_gate(search, node);
@@ -252,9 +280,9 @@ static void nsm_find_winners(nsm_search *search, const nsm_real *samples, const 
         if (index >= NSM_LEAVES) {
             const long leaf = index - NSM_LEAVES, longer = NSM_SAMPLES % NSM_LEAVES;
             const long first = leaf * (NSM_SAMPLES / NSM_LEAVES) + (leaf < longer ? leaf : longer);
-            const long count = NSM_SAMPLES / NSM_LEAVES + (leaf < longer);
+            const long count = nsm_afford(search, NSM_SAMPLES / NSM_LEAVES + (leaf < longer));
             nsm_scan(search, samples + first * NSM_SAMPLE_SIZE, count, node, gate);
-        } else {
+        } else if (nsm_afford(search, 2) == 2) {
             const nsm_real *children = nodes + (2 * index - 1) * NSM_NODE_SIZE;
             const nsm_real left = nsm_measure_to(search->point, children);
             const nsm_real right = nsm_measure_to(search->point, children + NSM_NODE_SIZE);
@@ -333,33 +361,41 @@ static nsm_real nsm_midpoint(const nsm_winner *pair, const nsm_cone *cone)
     return nsm_clip(mean, nsm_smaller(low, high), nsm_larger(low, high));
 }
 
-/* Holds a prediction within the bounds as Python has them, before any widening. */
+/* Holds a prediction within the bounds as Python has them, before any widening. Those of a checked
+ * model cross only by rounding, so a lean search need not find the ceiling above a floor. */
 static nsm_real nsm_held(nsm_real value, const nsm_winner *pair, const nsm_cone *cone,
                          nsm_real noise)
 {
-    return nsm_clip(value, -pair[1].label - nsm_rise(cone, pair[1].distance) - noise,
-                    pair[0].label + nsm_rise(cone, pair[0].distance) + noise);
+    const nsm_real low = -pair[1].label - nsm_rise(cone, pair[1].distance) - noise;
+    const nsm_real high = pair[0].label + nsm_rise(cone, pair[0].distance) + noise;
+    return NSM_CHECKED && value < low ? low : nsm_clip(value, low, high);
 }
 
-typedef struct {
-    nsm_real prediction, lower, upper;
-} nsm_band;
-
-static void nsm_finish(const nsm_search *search, const nsm_input *input, int output, nsm_band *band)
+/* The prediction, less the baseline and before the limits. */
+static nsm_real nsm_middle(const nsm_search *search, int output)
 {
     const nsm_rule *rule = nsm_rules + output;
     const int column = output % NSM_COLUMNS, channel = column + NSM_CHANNELS - NSM_COLUMNS;
+    const nsm_real middle = nsm_midpoint(search->winners[column], search->cones + column);
+    if (rule->shrink < 1)
+        return nsm_held(rule->shrink * middle, search->winners[channel], search->cones + channel,
+                        rule->noise);
+    return middle;
+}
+
+/* The bounds, less the baseline and before the limits. */
+static nsm_interval nsm_band(const nsm_search *search, const nsm_input *input, int output,
+                             nsm_real middle, nsm_real error)
+{
+    const nsm_rule *rule = nsm_rules + output;
+    const int channel = output % NSM_COLUMNS + NSM_CHANNELS - NSM_COLUMNS;
     const nsm_winner *pair = search->winners[channel];
     const nsm_cone *cone = search->cones + channel;
-    nsm_real error;
-    const nsm_real baseline = nsm_baseline(input, output, &error);
     const nsm_real up = nsm_spread(input, output, cone, pair[0].distance, error);
     const nsm_real down = nsm_spread(input, output, cone, pair[1].distance, error);
     nsm_real upper = pair[0].label + up, lower = -pair[1].label - down;
-    nsm_real middle = nsm_midpoint(search->winners[column], search->cones + column), outside;
-    if (rule->shrink < 1)
-        middle = nsm_held(rule->shrink * middle, pair, cone, rule->noise);
-    outside = nsm_larger(lower - middle, middle - upper);
+    const nsm_real outside = nsm_larger(lower - middle, middle - upper);
+    nsm_interval band;
     if (outside > 0 && outside <= 2 * NSM_BLUR * (rule->magnitude + up + down)) { /* by rounding */
         lower = nsm_smaller(lower, middle);
         upper = nsm_larger(upper, middle);
@@ -368,15 +404,34 @@ static void nsm_finish(const nsm_search *search, const nsm_input *input, int out
         lower = -NSM_BEYOND;
         upper = NSM_BEYOND;
     }
-    band->prediction = nsm_clip(middle + baseline, rule->low_up, rule->high_down);
-    band->lower = nsm_clip(lower + baseline, rule->low_down, rule->high_down);
-    band->upper = nsm_clip(upper + baseline, rule->low_up, rule->high_up);
+    band.low = lower;
+    band.high = upper;
+    return band;
+}
+
+/* Sets the winners from which one metric's search starts. */
+static void nsm_start(nsm_search *search, int metric)
+{
+    search->cones = nsm_cones + metric * NSM_CHANNELS;
+    for (int channel = 0; channel < NSM_CHANNELS; ++channel) {
+        nsm_winner *pair = search->winners[channel];
+        pair[0].label = pair[1].label = search->cones[channel].top;
+        pair[0].distance = pair[1].distance = NSM_BEYOND;
+#if NSM_LEAN
+        if (search->lean) {
+            pair[0] = nsm_seeds[2 * (metric * NSM_CHANNELS + channel)];
+            pair[1] = nsm_seeds[2 * (metric * NSM_CHANNELS + channel) + 1];
+        }
+#endif
+    }
 }
 
 int nsm_evaluate(const nsm_real *x, nsm_real *prediction, nsm_real *lower, nsm_real *upper)
 {
     nsm_input input;
     nsm_search search;
+    long left = NSM_BUDGET;
+    search.lean = NSM_LEAN && !lower && !upper;
     input.x = x;
     input.in_domain = 1;
     for (int j = 0; j < NSM_INPUTS; ++j) {
@@ -398,23 +453,30 @@ int nsm_evaluate(const nsm_real *x, nsm_real *prediction, nsm_real *lower, nsm_r
             search.point[i] = nsm_weights[i] * (NSM_CENTRED ? input.centred[i] : x[i]);
 #endif
         }
-        search.cones = nsm_cones + metric * NSM_CHANNELS;
-        for (int channel = 0; channel < NSM_CHANNELS; ++channel) {
-            nsm_winner *pair = search.winners[channel];
-            pair[0].label = pair[1].label = search.cones[channel].top;
-            pair[0].distance = pair[1].distance = NSM_BEYOND;
-        }
+        nsm_start(&search, metric);
+        /* Each metric gets an even share of the budget, and hands on what it does not use. */
+        search.left = NSM_BUDGET == 0 ? 0 : left / (NSM_OUTPUTS / NSM_COLUMNS - metric);
+        left -= search.left;
         nsm_find_winners(&search, nsm_samples + metric * NSM_SAMPLES * NSM_SAMPLE_SIZE,
                          nsm_nodes + metric * NSM_NODES_SIZE);
+        left += search.left;
         for (int output = metric * NSM_COLUMNS; output < (metric + 1) * NSM_COLUMNS; ++output) {
-            nsm_band band;
-            nsm_finish(&search, &input, output, &band);
+            const nsm_rule *rule = nsm_rules + output;
+            nsm_real error;
+            const nsm_real baseline = nsm_baseline(&input, output, &error);
+            const nsm_real middle = nsm_middle(&search, output);
+            nsm_interval band;
             if (prediction)
-                prediction[output] = band.prediction;
+                prediction[output] = nsm_clip(middle + baseline, rule->low_up, rule->high_down);
+            if (!lower && !upper)
+                continue;
+            band = nsm_band(&search, &input, output, middle, error);
             if (lower)
-                nsm_store(lower + output, band.lower);
+                nsm_store(lower + output,
+                          nsm_clip(band.low + baseline, rule->low_down, rule->high_down));
             if (upper)
-                nsm_store(upper + output, band.upper);
+                nsm_store(upper + output,
+                          nsm_clip(band.high + baseline, rule->low_up, rule->high_up));
         }
     }
     return 0;

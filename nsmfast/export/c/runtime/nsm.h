@@ -8,6 +8,7 @@ extern "C" {
 #endif
 
 /* Evaluates the model at x[NSM_INPUTS]. Each result holds NSM_OUTPUTS numbers, or is NULL.
+ * With both bounds NULL, the prediction is the same, and may take less work.
  *
  * Returns 0. If an input is NaN, infinite or beyond +-NSM_LARGEST_INPUT, it returns 1 and writes
  * nothing. It keeps no state, so interrupts and threads may call it at any time.
