@@ -44,9 +44,9 @@ def test_a_narx_passes_under_any_name(narx, name, dtype, tmp_path):
 @pytest.mark.parametrize(
     ("right", "wrong", "message"),
     [
-        ("= band.prediction;", "= band.prediction + 0.01f;", "predictions differ"),
-        ("band.upper);", "band.upper - 0.001f);", "do not enclose"),
-        ("band.lower);", "band.lower - 1);", "wider than"),
+        ("(middle + baseline,", "(middle + baseline + 0.01f,", "predictions differ"),
+        ("band.high = upper;", "band.high = upper - 0.001f;", "do not enclose"),
+        ("band.low = lower;", "band.low = lower - 1;", "wider than"),
         ("<= largest.bits", "<= largest.bits || 1", "accepts bad inputs"),
         ("{0, 2, 0},", "{0, 1, 0},", "lagged rows"),
         ("state->steps = 0;", "", "wrong status"),

@@ -8,33 +8,33 @@ from nsmfast.export.c._tables import Layout
 # They are the least whose sum covered every model of a random trial. A change to the runtime
 # needs them anew: tests/export/test_flash.py says when.
 PART_BYTES = {
-    "core": (1312, 1860),
-    "step": (16, 44),
-    "tree": (96, 268),
-    "step to a box": (76, 96),
-    "channels": (104, 0),
-    "outputs": (116, 428),
-    "metrics": (80, 64),
-    "margin": (24, 196),
-    "shrink": (164, 244),
-    "lean": (136, 12),
-    "lean scan": (24, 0),
-    "budget": (156, 112),
-    "general norm": (176, 92),
-    "root": (68, 0),
-    "maximum": (36, 24),
-    "exponent": (84, 0),
-    "mixing": (0, 0),
-    "domain": (160, 0),
-    "baseline": (124, 336),
-    "trend": (244, 0),
-    "groups": (100, 340),
-    "monomials": (160, 280),
-    "bumps": (336, 412),
-    "hinges": (300, 20),
-    "monomials in pairs": (588, 0),
-    "bumps in pairs": (576, 0),
-    "hinges in pairs": (416, 0),
+    "core": (1304, 1928),
+    "step": (20, 44),
+    "tree": (324, 356),
+    "step to a box": (60, 84),
+    "channels": (208, 0),
+    "outputs": (92, 344),
+    "metrics": (56, 40),
+    "margin": (4, 140),
+    "shrink": (76, 100),
+    "lean": (60, 60),
+    "lean scan": (160, 52),
+    "budget": (32, 0),
+    "general norm": (216, 200),
+    "root": (16, 0),
+    "maximum": (56, 40),
+    "exponent": (84, 24),
+    "mixing": (56, 88),
+    "domain": (132, 124),
+    "baseline": (36, 180),
+    "trend": (4, 0),
+    "groups": (196, 272),
+    "monomials": (420, 356),
+    "bumps": (348, 448),
+    "hinges": (284, 112),
+    "monomials in pairs": (548, 0),
+    "bumps in pairs": (864, 0),
+    "hinges in pairs": (652, 0),
 }
 HEADROOM = 1.1  # for mixes of parts that the trial did not have
 UNROLLED = 8  # as NSM_UNROLLED in the runtime
@@ -46,8 +46,8 @@ def count_parts(model: Description, layout: Layout) -> dict[str, int]:
     metrics, _, width = model.points.shape
     tree, pairs = bool(constants["DEPTH"]), layout.trend.pairs
     kinds = {kind: bool(constants.get(kind.upper())) for kind in ("monomials", "bumps", "hinges")}
-    # A longer loop is unrolled in part, and what is left over is written out before it.
-    steps = width if width <= UNROLLED else UNROLLED + width % UNROLLED
+    # gcc writes out a loop of two rounds, and before a longer one the steps that are left over.
+    steps = width if width < 3 * UNROLLED else UNROLLED + width % UNROLLED
     return {
         "core": 1,
         "step": steps,
