@@ -80,6 +80,17 @@ def test_awkward_models_raise_no_false_alarm(dtype, tmp_path):
         assert export.check(flags="-O0").points > export.check(points=X.T.copy().T).points
 
 
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_a_budget_may_change_results_but_not_void_the_bounds(narx, dtype, tmp_path):
+    export = to_c(narx, tmp_path, dtype=dtype, budget=12)
+    result = export.check(flags="-O0")
+    assert 0 < result.changed < result.points and result.steps and "budget" in str(result)
+    text = export.source.read_text()
+    export.source.write_text(text.replace("band.high = upper;", "band.high = upper - 0.001f;"))
+    with pytest.raises(RuntimeError, match="do not enclose"):
+        export.check(flags="-O0")
+
+
 def test_mistakes_are_named(narx, tmp_path):
     export = to_c(narx, tmp_path)
     with pytest.raises(FileNotFoundError, match="'no-such-cc' was not found"):
