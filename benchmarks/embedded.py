@@ -16,6 +16,8 @@ from examples.exact_mpc import ExactMPC, cartpole, two_masses
 CASES = {"Cart-pole": cartpole, "Two masses": two_masses}
 STATES = 10_000
 OSQP_STATES = 1_000  # emulating it at them all would take minutes
+WIDE_DOMAIN = [(-3, 3), (-3, 3), (-0.7, 0.7), (-3, 3)]  # about as far as the cart-pole swings
+STARTS, STEPS = 200, 160
 
 
 def contenders(mpc: ExactMPC, folder: Path, daqp: Path) -> Iterator[tuple[str, Program]]:
@@ -52,6 +54,31 @@ def compare(case: str, mpc: ExactMPC, programs: dict[str, Program]) -> Table:
     return table
 
 
+def closed_loops(folder: Path) -> Table:
+    """Run the cart-pole's law on the board, from random starts of which many leave its domain."""
+    table = Table(
+        "The cart-pole's closed-loop cost over exact MPC's",
+        ["the law's domain", "runs", "count", "over 0.5%", "in total", "worst"],
+    )
+    mpc, starts = cartpole, controllers.random_states(cartpole, STARTS, seed=5)
+    states, inputs = mpc.closed_loop(starts, STEPS)
+    exact = mpc.cost(states, inputs).sum(axis=1)
+    stays = (abs(states) <= np.max(mpc.domain, axis=1)).all(axis=(1, 2))
+    for name, domain in (("that of the starts", mpc.domain), ("wider", WIDE_DOMAIN)):
+        law = nsmfast.approximate(
+            mpc, domain, flash=16_000, limits=mpc.limits, equilibrium=np.zeros(4)
+        )
+        source = nsmfast.export.to_c(law, folder, dtype="float32").source
+        costs = mpc.cost(*cortex_m.closed_loop("m4", source, mpc.A, mpc.B, starts, STEPS)).sum(
+            axis=1
+        )
+        for label, runs in (("stay in the starts' box", stays), ("swing out of it", ~stays)):
+            excess, total = costs[runs] / exact[runs] - 1, costs[runs].sum() / exact[runs].sum() - 1
+            counts = len(excess), np.sum(excess > 0.005)
+            table.add(name, label, *map(str, counts), f"{total:.3%}", f"{excess.max():.3%}")
+    return table
+
+
 def tables() -> Iterator[Table]:
     """Run this suite, where its tools are installed."""
     if not cortex_m.available():
@@ -60,3 +87,4 @@ def tables() -> Iterator[Table]:
         daqp = controllers.fetch_daqp(Path(folder))
         for case, mpc in CASES.items():
             yield compare(case, mpc, dict(contenders(mpc, Path(folder, case), daqp)))
+        yield closed_loops(Path(folder))

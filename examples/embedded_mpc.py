@@ -29,10 +29,7 @@ print(export)
 states, forces = cortex_m.closed_loop("m4", export.source, mpc.A, mpc.B, STARTS, STEPS)
 
 # The rest compares that loop with the solver's own.
-exact_states, exact_forces, now = np.empty_like(states), np.empty_like(forces), STARTS
-for step in range(STEPS):
-    exact_states[:, step], exact_forces[:, step] = now, [mpc(state) for state in now]
-    now = mpc.step(now, exact_forces[:, step])
+exact_states, exact_forces = mpc.closed_loop(STARTS, STEPS)
 excess = mpc.cost(states, forces).sum(axis=1) / mpc.cost(exact_states, exact_forces).sum(axis=1) - 1
 print(f"on the M4, from {len(STARTS)} starts, the cost is at most {excess.max():+.3%} over MPC's")
 print(f"and the state ends within {abs(states[:, -1]).max():.0e} of the origin")

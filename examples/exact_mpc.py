@@ -74,6 +74,14 @@ class ExactMPC:
         """Return the plant's next states, for (..., d) states and (...) inputs."""
         return states @ self.A.T + np.multiply.outer(u, self.B)
 
+    def closed_loop(self, starts: np.ndarray, steps: int) -> tuple[np.ndarray, np.ndarray]:
+        """Return the states, (starts, steps, d), and the inputs, with this solver in control."""
+        states, inputs = [starts], []
+        for _ in range(steps):
+            inputs.append(np.array([self(state) for state in states[-1]]))
+            states.append(self.step(states[-1], inputs[-1]))
+        return np.stack(states[:-1], axis=1), np.stack(inputs, axis=1)
+
     def cost(self, states: np.ndarray, u: np.ndarray) -> np.ndarray:
         """Return the cost of one step, for (..., d) states and (...) inputs."""
         cost = np.sum(states @ self.Q * states, axis=-1) + self.R * u**2
