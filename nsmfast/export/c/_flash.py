@@ -36,7 +36,7 @@ PART_BYTES = {
     "bumps in pairs": (864, 0),
     "hinges in pairs": (652, 0),
 }
-HEADROOM = 1.1  # for mixes of parts that the trial did not have
+HEADROOM = 1.12  # for mixes of parts that the trial did not have
 UNROLLED = 8  # as NSM_UNROLLED in the runtime
 
 

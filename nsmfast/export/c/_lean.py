@@ -5,9 +5,10 @@ hold a shrunk value back. That channel starts from a *seed*, a winner at no dist
 just too wide to hold anything back, so that the search passes over every sample that could not.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nsmfast._base.arrays import Floats
 from nsmfast.export._description import Description
@@ -31,7 +32,7 @@ def lay_out_lean(model: Description, cones: Floats, real: Real, capped: bool) ->
     labels, distances = -top * np.ones(2), np.zeros((metrics, channels, 2))  # nothing beats these
     needed = np.zeros((metrics, channels), bool)
 
-    def by_metric(values: Floats) -> Floats:
+    def by_metric(values: NDArray[Any]) -> NDArray[Any]:
         return values.reshape(metrics, columns, *values.shape[1:])
 
     cutoffs, clips = _cutoffs(model, real)
