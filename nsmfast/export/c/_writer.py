@@ -30,7 +30,7 @@ SYSTEM_HEADERS = ("float", "math", "stdint")  # those that the runtime includes
 METHODS = ("scan", "tree", "auto")
 SCAN_UP_TO = 32  # samples for each corner of the box; with more, "auto" takes the tree
 LONG_BYTES = 4
-FRAME_WORDS = 192  # an allowance, above what gcc needs for a Cortex-M even without optimising
+FRAME_WORDS = 256  # an allowance, above what gcc needs for a Cortex-M even without optimising
 
 
 @dataclass(frozen=True)
