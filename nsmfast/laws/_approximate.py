@@ -45,7 +45,8 @@ def approximate(
     f : callable
         Takes a state, (d,). Returns a number or (k,), and NaN where the state is infeasible.
     domain : [(low, high), ...]
-        The box of states.
+        The box of states. Make it hold all that a closed loop passes through, and not only the
+        starts: outside it the law extrapolates, and nothing is validated.
     tolerance : float or array_like, (k,), optional
         The error that is good enough. See ``law.report.met`` for whether it was reached.
     flash : int, optional
@@ -71,7 +72,8 @@ def approximate(
     NSM
         Its ``report`` is a `LawReport`. Its band holds every solve, the validation's too, so
         the solver leaves it no more often than it passes the validated error; the band is an
-        estimate, and no guarantee. The law does not know where the solver is infeasible.
+        estimate, and is wide if samples were kept. The law does not know where the solver
+        is infeasible.
 
     Raises
     ------

@@ -97,7 +97,7 @@ def room_for_hinges(problem: Problem, rows: Rows, flash: int | None, most: int) 
     width = problem.box.inputs + 1
 
     def needed(hinges: int) -> int:
-        network = Network(np.ones(width), np.ones((hinges, width)), np.ones(hinges))
+        network = Network(np.ones(width), np.ones((hinges, width)), *np.ones((2, hinges)))
         trend = trend_of(problem, [network] * len(problem.units), rows)
         return flash_of(law_of(problem, trend, rows, None))
 

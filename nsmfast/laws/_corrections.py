@@ -14,7 +14,7 @@ SHRINKS = 0.0, 0.6, 1.0
 POWER = 6  # of the errors' norm: near the largest error, but steadier
 # Samples make a call slower and the band wider. So they must cut the error by this factor, and
 # by a little more for each doubling.
-FIRST_PRICE, DOUBLING_PRICE = 1.15, 1.02
+FIRST_PRICE, DOUBLING_PRICE = 1.4, 1.02
 MOST_ROWS = 4000  # of those to pick from, and of those that judge
 
 

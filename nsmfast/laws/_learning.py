@@ -22,7 +22,7 @@ UNIFORM_SHARE, EQUILIBRIUM_SHARE = 0.5, 0.05  # of a round; the rest go where th
 MOST_HINGES, MOST_PARAMETERS, MOST_SAMPLES = 96, 800, 512
 ROWS_PER_PARAMETER, AMPLE_ROWS_PER_PARAMETER = 8, 100
 LEAST_GROWTH, GROWTH = 2, 0.4  # hinges added at a time, and as a share of those there are
-GROWING_STEPS, ROUND_STEPS, LAST_STEPS = 15, 20, 50
+GROWING_STEPS, ROUND_STEPS, LAST_STEPS = 20, 40, 80
 # There is one validation, as a second try would spoil its confidence. So errors must be well
 # within the tolerance first: by these factors on the training rows, and on a round of new ones.
 TRAINING_AIM, STOPPING_AIM = 0.4, 0.65

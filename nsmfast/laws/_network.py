@@ -14,11 +14,13 @@ from nsmfast._model import Hinges
 from nsmfast.fitting.trends import Curve, greedy_columns
 from nsmfast.laws._problem import NEAR_LIMIT, Problem, Rows
 
-SOFTNESS = 0.05  # of a new hinge, in the box's coordinates; training then scales its weights
+# How far a corner is rounded, in the box's coordinates: in new hinges, and at the least and most.
+SOFTNESSES, SOFTNESS_RANGE = (0.01, 0.05, 0.2), (1e-4, 2.0)
 POOL, POOL_ROWS, TURN = 300, 3000, 0.3  # candidates; rows that judge them; their change of angle
 DECAY = 0.02  # of the hinges' parameters, in mean square errors
-FIRST_DAMPING, LEAST_DAMPING, LESS_DAMPING, MORE_DAMPING = 1e-4, 1e-9, 3, 4
-SMALLEST_GAIN, PATIENCE = 1e-3, 6
+FIRST_DAMPING, LEAST_DAMPING, MOST_DAMPING, LESS_DAMPING, MORE_DAMPING = 1e-3, 1e-8, 1e6, 3, 4
+EVEN_DAMPING = 0.01  # holds back parameters that as yet have no effect
+SMALLEST_GAIN, PATIENCE = 1e-3, 10
 BLOCK = 1024  # rows whose features stay in the cache
 TINY = 1e-30
 
@@ -66,10 +68,11 @@ class Network:
     affine: Floats
     weights: Floats  # (hinges, d + 1)
     coefficients: Floats
+    softness: Floats  # trained by its logarithm
 
     @classmethod
     def flat(cls, inputs: int) -> Self:
-        return cls(np.zeros(inputs + 1), np.empty((0, inputs + 1)), np.empty(0))
+        return cls(np.zeros(inputs + 1), np.empty((0, inputs + 1)), np.empty(0), np.empty(0))
 
     @property
     def hinges(self) -> int:
@@ -77,26 +80,32 @@ class Network:
 
     @property
     def vector(self) -> Floats:
-        return np.concatenate([self.affine, self.weights.T.ravel(), self.coefficients])
+        parts = self.affine, self.weights.T.ravel(), self.coefficients, np.log(self.softness)
+        return np.concatenate(parts)
 
     def moved(self, step: Floats) -> "Network":
         width = len(self.affine)
-        affine, weights, coefficients = np.split(
-            self.vector + step, [width, width + self.weights.size]
-        )
-        return Network(affine, weights.reshape(width, self.hinges).T, coefficients)
+        ends = np.cumsum([width, self.weights.size, self.hinges])
+        affine, weights, coefficients, logarithms = np.split(self.vector + step, ends)
+        softness = np.exp(np.clip(logarithms, *np.log(SOFTNESS_RANGE)))
+        return Network(affine, weights.reshape(width, self.hinges).T, coefficients, softness)
+
+    def features(self, points: Floats) -> Floats:
+        return _hinge(points @ self.weights.T, self.softness)
 
     def __call__(self, points: Floats) -> Floats:
-        bends = [_hinge(points[at] @ self.weights.T) @ self.coefficients for at in _blocks(points)]
+        bends = [self.features(points[at]) @ self.coefficients for at in _blocks(points)]
         return points @ self.affine + np.concatenate(bends)
 
     def jacobian(self, points: Floats) -> Any:
         """Return (parameters, n) slopes in float32, which is enough to aim a step."""
         columns = points.T.astype(np.float32, order="C")
         sums = self.weights.astype(np.float32) @ columns
-        features = _hinge(sums)
-        slopes = features / (2 * features - sums) * self.coefficients[:, None].astype(np.float32)
-        return np.vstack([columns, *(slopes * column for column in columns), features])
+        softness, coefficients = np.array([self.softness, self.coefficients], np.float32)[..., None]
+        features = _hinge(sums, softness)
+        shares = coefficients / (2 * features - sums)
+        slopes, by_softness = shares * features, shares * (softness**2 / 2)
+        return np.vstack([columns, *(slopes * column for column in columns), features, by_softness])
 
     def curve(self, problem: Problem, output: int) -> Curve:
         """Return it in the user's units."""
@@ -108,16 +117,16 @@ class Network:
             return curve
         group = Hinges(
             centre=box.centre,
-            matrix=self.weights[:, :-1] / box.radii / SOFTNESS,
-            offsets=self.weights[:, -1] / SOFTNESS,
-            coefficients=unit * SOFTNESS * self.coefficients,
+            matrix=self.weights[:, :-1] / box.radii / self.softness[:, np.newaxis],
+            offsets=self.weights[:, -1] / self.softness,
+            coefficients=unit * self.softness * self.coefficients,
         )
         return replace(curve, groups=(group,))
 
 
-def _hinge(sums: Any) -> Any:
+def _hinge(sums: Any, softness: Any) -> Any:
     values = sums * sums
-    values += SOFTNESS**2
+    values += softness**2
     np.sqrt(values, out=values)
     values += sums
     values /= 2
@@ -141,12 +150,14 @@ def grown(network: Network, targets: Targets, more: int, random: np.random.Gener
     directions = _unit(random.choice(known, POOL) + turns)
     through = random.choice(points[:, :-1], POOL, p=np.abs(errors) / np.abs(errors).sum())
     pool = np.c_[directions, -np.sum(directions * through, axis=1)]
-    given = np.c_[points, _hinge(points @ network.weights.T)]
-    chosen, _ = greedy_columns(_hinge(points @ pool.T), given, errors, more, 0)
+    softness = random.choice(SOFTNESSES, POOL)
+    given = np.c_[points, network.features(points)]
+    chosen, _ = greedy_columns(_hinge(points @ pool.T, softness), given, errors, more, 0)
     return Network(
         network.affine,
         np.vstack([network.weights, pool[chosen]]),
         np.r_[network.coefficients, np.zeros(len(chosen))],
+        np.r_[network.softness, softness[chosen]],
     )
 
 
@@ -157,8 +168,8 @@ def _unit(vectors: Floats) -> Floats:
 def trained(network: Network, targets: Targets, steps: int) -> Network:
     """Take Levenberg-Marquardt steps, until they no longer pay."""
     rows = len(targets.labels)
-    decays = np.full(len(network.vector), DECAY)
-    decays[: len(network.affine)] = 0
+    decays = np.zeros(len(network.vector))
+    decays[len(network.affine) : len(decays) - network.hinges] = DECAY
 
     def cost_of(trial: Network) -> tuple[float, Floats]:
         errors = targets.errors(trial)
@@ -167,17 +178,17 @@ def trained(network: Network, targets: Targets, steps: int) -> Network:
     (cost, errors), damping, idle, equations = cost_of(network), FIRST_DAMPING, 0, None
     for _ in range(steps):
         curvature, slope = equations = equations or _normal_equations(network, targets, errors)
-        pull = decays * np.mean(errors**2)
-        damped = curvature + np.diag(pull + damping * rows)
+        pull, own = decays * np.mean(errors**2), curvature.diagonal()
+        damped = curvature + np.diag(pull + damping * (own + EVEN_DAMPING * own.mean() + TINY))
         trial = network.moved(np.linalg.solve(damped, slope - pull * network.vector))
         trial_cost, trial_errors = cost_of(trial)
-        idle = 0 if trial_cost < cost - SMALLEST_GAIN else idle + 1
         if trial_cost < cost:
+            idle = 0 if trial_cost < cost - SMALLEST_GAIN else idle + 1
             network, cost, errors, equations = trial, trial_cost, trial_errors, None
             damping = max(damping / LESS_DAMPING, LEAST_DAMPING)
         else:
             damping *= MORE_DAMPING
-        if idle == PATIENCE:
+        if idle == PATIENCE or damping > MOST_DAMPING:
             break
     return network
 

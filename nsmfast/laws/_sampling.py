@@ -30,6 +30,7 @@ def near_state(box: Box, state: Floats, count: int, random: np.random.Generator)
 
 
 def _scattered(box: Box, X: Floats, reaches: Floats, random: np.random.Generator) -> Floats:
-    scales = np.exp(random.uniform(*np.log(reaches), (len(X), 1)))
+    shortest, longest = np.log(reaches)
+    scales = np.exp(random.uniform(shortest, longest, (len(X), 1)))
     places = box.placed(X) + scales * random.normal(size=X.shape)
     return box.states(1 - np.abs((places + 1) % 4 - 2))  # reflected at the walls
