@@ -1,5 +1,6 @@
 """Takes turns at solving and at training, until the tolerance, the flash or the calls stop it."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +12,7 @@ from nsmfast._model import NSM
 from nsmfast.laws import _sampling as sampling
 from nsmfast.laws._assembly import law_of, residuals_of, room_for_hinges, room_for_samples, trend_of
 from nsmfast.laws._corrections import corrections
-from nsmfast.laws._network import Network, Targets, grown, trained
+from nsmfast.laws._network import Network, Targets, grown, pruned, trained
 from nsmfast.laws._problem import Box, Problem, Rows
 from nsmfast.laws._solver import Solver, is_feasible
 from nsmfast.laws._validation import POINTS, calls_to_validate, too_few_calls
@@ -22,7 +23,8 @@ UNIFORM_SHARE, EQUILIBRIUM_SHARE = 0.5, 0.05  # of a round; the rest go where th
 MOST_HINGES, MOST_PARAMETERS, MOST_SAMPLES = 96, 800, 512
 ROWS_PER_PARAMETER, AMPLE_ROWS_PER_PARAMETER = 8, 100
 LEAST_GROWTH, GROWTH = 2, 0.4  # hinges added at a time, and as a share of those there are
-GROWING_STEPS, ROUND_STEPS, LAST_STEPS = 20, 40, 80
+RENEWED_SHARES = 0.5, 0.25
+GROWING_STEPS, ROUND_STEPS, LAST_STEPS = 15, 20, 60
 # There is one validation, as a second try would spoil its confidence. So errors must be well
 # within the tolerance first: by these factors on the training rows, and on a round of new ones.
 TRAINING_AIM, STOPPING_AIM = 0.4, 0.65
@@ -126,17 +128,27 @@ class Learning:
         self.problem = self.problem.allowing(self.rows.y)
         for output, network in enumerate(self._networks):
             targets = Targets.of(self.problem, self.rows, output)
-            afforded = targets.free_rows // (ROWS_PER_PARAMETER * (self.problem.box.inputs + 2))
-            most, aim = min(self._room, max(afforded, LEAST_GROWTH)), self._aims[output]
-            if network.hinges == 0:
-                network = trained(network, targets, GROWING_STEPS)
-            while network.hinges < most and _largest_error(network, targets) > TRAINING_AIM * aim:
-                more = min(max(LEAST_GROWTH, int(GROWTH * network.hinges)), most - network.hinges)
-                larger = grown(network, targets, more, self._random)
-                if larger.hinges == network.hinges:
-                    break
-                network = trained(larger, targets, GROWING_STEPS)
+            aim = TRAINING_AIM * self._aims[output]
+            network = self._filled(trained(network, targets, GROWING_STEPS), targets, aim)
+            # Hinges that were placed on few rows may be stuck. New ones get a try in their place.
+            for share in RENEWED_SHARES:
+                if network.hinges > 0 and _largest_error(network, targets) > aim:
+                    fewer = pruned(network, targets, math.ceil(share * network.hinges))
+                    rival = self._filled(trained(fewer, targets, GROWING_STEPS), targets, aim)
+                    network = min(network, rival, key=targets.squared_error)
             self._networks[output] = trained(network, targets, steps)
+
+    def _filled(self, network: Network, targets: Targets, aim: float) -> Network:
+        """Add hinges until the aim is reached, or the rows or the flash allow no more."""
+        afforded = targets.free_rows // (ROWS_PER_PARAMETER * (self.problem.box.inputs + 2))
+        most = min(self._room, max(afforded, LEAST_GROWTH))
+        while network.hinges < most and _largest_error(network, targets) > aim:
+            more = min(max(LEAST_GROWTH, int(GROWTH * network.hinges)), most - network.hinges)
+            larger = grown(network, targets, more, self._random)
+            if larger.hinges == network.hinges:
+                break
+            network = trained(larger, targets, GROWING_STEPS)
+        return network
 
     def _corrected(self, trend: Any) -> NSM:
         problem, rows, kept = self.problem, self.rows, None

@@ -15,9 +15,11 @@ from nsmfast.fitting.trends import Curve, greedy_columns
 from nsmfast.laws._problem import NEAR_LIMIT, Problem, Rows
 
 # How far a corner is rounded, in the box's coordinates: in new hinges, and at the least and most.
-SOFTNESSES, SOFTNESS_RANGE = (0.01, 0.05, 0.2), (1e-4, 2.0)
+SOFTNESSES, SOFTNESS_RANGE = (0.001, 0.01, 0.05, 0.2), (1e-4, 2.0)
 POOL, POOL_ROWS, TURN = 300, 3000, 0.3  # candidates; rows that judge them; their change of angle
-DECAY = 0.02  # of the hinges' parameters, in mean square errors
+WORST_ROWS = 100  # these always judge, or a narrow fault would go unseen
+RIDGE = 1e-9  # of the mean square feature; hinges may be nearly alike
+DECAY = 0.02  # in mean square errors; it fades for large parameters, which steep laws need
 FIRST_DAMPING, LEAST_DAMPING, MOST_DAMPING, LESS_DAMPING, MORE_DAMPING = 1e-3, 1e-8, 1e6, 3, 4
 EVEN_DAMPING = 0.01  # holds back parameters that as yet have no effect
 SMALLEST_GAIN, PATIENCE = 1e-3, 10
@@ -59,6 +61,9 @@ class Targets:
     def errors(self, network: "Network") -> Floats:
         """Return the weighted errors, which are 0 where the clip makes a value right."""
         return self.emphasis * np.clip(self.labels - network(self.points), self.least, self.most)
+
+    def squared_error(self, network: "Network") -> float:
+        return float(np.sum(self.errors(network) ** 2))
 
 
 @dataclass(frozen=True)
@@ -140,8 +145,10 @@ def _blocks(rows: Any) -> list[slice]:
 def grown(network: Network, targets: Targets, more: int, random: np.random.Generator) -> Network:
     """Add the most promising hinges of a pool that bend where the errors are large."""
     errors = targets.errors(network) / targets.emphasis
-    rows = random.permutation(np.flatnonzero(errors))[:POOL_ROWS]
-    if len(rows) <= len(network.vector):
+    counted = np.flatnonzero(errors)
+    worst = counted[np.argsort(-np.abs(errors[counted]), kind="stable")[:WORST_ROWS]]
+    rows = np.union1d(worst, random.permutation(counted)[:POOL_ROWS])
+    if len(rows) <= len(network.affine) + network.hinges + more:
         return network
     points, errors = targets.points[rows], errors[rows]
     width = points.shape[1] - 1
@@ -161,6 +168,24 @@ def grown(network: Network, targets: Targets, more: int, random: np.random.Gener
     )
 
 
+def pruned(network: Network, targets: Targets, fewer: int) -> Network:
+    """Drop, one by one, the hinge that the others can best stand in for."""
+    points, width = targets.points[targets.errors(network) != 0], len(network.affine)
+    features = np.c_[points, network.features(points)]
+    gram = features.T @ features
+    inverse = np.linalg.inv(gram + (RIDGE * gram.diagonal().mean() + TINY) * np.eye(len(gram)))
+    linear, kept = np.r_[network.affine, network.coefficients], np.arange(network.hinges)
+    for _ in range(fewer):
+        at = width + kept
+        weakest = at[np.argmin(linear[at] ** 2 / inverse[at, at])]
+        shares = inverse[weakest] / inverse[weakest, weakest]
+        linear = linear - shares * linear[weakest]
+        inverse = inverse - np.outer(shares, inverse[weakest])
+        kept = kept[at != weakest]
+    coefficients = linear[width + kept]
+    return Network(linear[:width], network.weights[kept], coefficients, network.softness[kept])
+
+
 def _unit(vectors: Floats) -> Floats:
     return vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + TINY)
 
@@ -173,12 +198,12 @@ def trained(network: Network, targets: Targets, steps: int) -> Network:
 
     def cost_of(trial: Network) -> tuple[float, Floats]:
         errors = targets.errors(trial)
-        return np.log(errors @ errors + TINY) + decays @ trial.vector**2 / rows, errors
+        return np.log(errors @ errors + TINY) + decays @ np.log1p(trial.vector**2) / rows, errors
 
     (cost, errors), damping, idle, equations = cost_of(network), FIRST_DAMPING, 0, None
     for _ in range(steps):
         curvature, slope = equations = equations or _normal_equations(network, targets, errors)
-        pull, own = decays * np.mean(errors**2), curvature.diagonal()
+        pull, own = decays * np.mean(errors**2) / (1 + network.vector**2), curvature.diagonal()
         damped = curvature + np.diag(pull + damping * (own + EVEN_DAMPING * own.mean() + TINY))
         trial = network.moved(np.linalg.solve(damped, slope - pull * network.vector))
         trial_cost, trial_errors = cost_of(trial)
