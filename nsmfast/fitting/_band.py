@@ -14,7 +14,7 @@ import numpy as np
 
 from nsmfast._base.arrays import Floats, Mask
 from nsmfast._model import PAIR_ROUNDING, Output, PairSearch, parts_of, residual_model
-from nsmfast.fitting._data import Data, Pattern
+from nsmfast.fitting._data import Data, Pattern, shuffled
 from nsmfast.fitting._folds import Plan
 from nsmfast.fitting._held_out import Split, root_mean_square
 from nsmfast.fitting._options import FitOptions, of_output
@@ -29,6 +29,7 @@ MARGINS = LEAST_MARGIN * 2.0 ** np.arange(0, 3, 0.2)
 SLOPES = 2.0 ** np.arange(-0.75, 9, 0.75)
 PAST_THE_BEST = 1.1  # the climb ends at a band this much wider than the narrowest
 HARMLESS = 0.05  # how far clipping into the bounds may move the prediction, relative to its error
+MOST_PROBES = 2000
 PADDINGS = 17  # that are tried, from what the coverage needs to what stops all clipping
 
 
@@ -125,7 +126,9 @@ class BandSearch:
     def constants(self, band: Band) -> Constants:
         """Return the final model's constants for a band."""
         lipschitz, noise, margin = self._unpadded(self._final, self._trials[band.number].rung)
-        return Constants(lipschitz, noise + band.padding / margin, margin * self._caution)
+        constants = Constants(lipschitz, noise + band.padding / margin, margin * self._caution)
+        may_pad = self._pads and self._final.rule.shrink == 0
+        return _sparing_the_baseline(self._final, constants) if may_pad else constants
 
     def outcome(self, band: Band) -> Outcome:
         """Return what a band does to every row."""
@@ -198,6 +201,23 @@ class BandSearch:
 
     def _limited(self, values: Floats) -> Floats:
         return np.clip(values, self._final.rule.low, self._final.rule.high)
+
+
+def _sparing_the_baseline(final: Output, constants: Constants) -> Constants:
+    """Raise the noise if the bounds would push the prediction off a baseline that does better.
+
+    The final baseline may leave a more lopsided residual than those that the band was tried on.
+    """
+    lipschitz, noise, margin = constants
+    rows = shuffled(len(final.residuals))[:MOST_PROBES]
+    cones = parts_of(residual_model(final, margin * lipschitz)).engine
+    others = cones.evaluate(final.samples.X[rows], held_out=np.c_[rows, rows])
+    floors, ceilings = others.floor - margin * noise, others.ceiling + margin * noise
+    pushes, residuals = np.clip(0, floors, ceilings), final.residuals[rows]
+    error = root_mean_square(residuals)
+    if not root_mean_square(residuals - pushes) > (1 + HARMLESS) * error:
+        return constants
+    return Constants(lipschitz, noise + float(np.abs(pushes).max()) / margin, margin)
 
 
 def least_margin(plan: Plan, kept: Mask) -> float:

@@ -24,6 +24,7 @@ OPTIMISM = 2  # of a parameter that was tuned on these very rows (Akaike)
 HEAD_START = 0.02
 HEAD_START_ON_A_LOG = 0.7  # a handful of stretches is all that vouches for a trend there
 PRICE_OF_HELP = 0.1  # with the NSM in the prediction, L is no longer free to narrow the band
+PRICE_OF_HELP_NEAR_LIMITS = 0.7  # it would spread a steep band's errors to where a law is flat
 # Factors on the L that suited the affine residual, in proportion to the new residual's spread.
 STEEPENINGS, FIRST_STEEPENINGS = (0.5, 1, 2, 4), (4, 16, 64)
 EXTREME_SHARE, WILDNESS = 0.1, 0.5  # of the rows; and the weight of the error there
@@ -238,11 +239,12 @@ class _Contest:
         left, *guesses = np.hstack(
             [np.hstack(s) / by for s, by in zip(tables, scales, strict=True)]
         )
+        price = PRICE_OF_HELP_NEAR_LIMITS if self._sheet.is_mostly_saturated else PRICE_OF_HELP
         entries = []
         for at, (factor, guess) in enumerate(zip(factors, guesses, strict=True), 1):
             shrink = given or float(np.clip(left @ guess / (guess @ guess + TINY), 0, 1))
             errors = [[table[0] - shrink * table[at] for table in split] for split in tables]
-            surcharge = like.surcharge + PRICE_OF_HELP
+            surcharge = like.surcharge + price
             entries.append(_Entry(self._choice(curve, shrink, factor), errors, surcharge))
         best = min(entries, key=lambda entry: entry.cost(entry))
         if best.choice.shrink > 0:

@@ -17,7 +17,7 @@ SOFTNESS = 0.1  # of a hinge with unit weights, in standard deviations
 KNOTS = np.array([0.02, 0.06, 0.15, 0.3, 0.5, 0.7, 0.85, 0.94, 0.98])  # quantiles to start from
 FURTHEST = 5  # times the labels' largest distance from their mean
 RANDOM_DIRECTIONS = 24
-MOSTLY_SATURATED, EVERY_FAR_ROW, MOST_RETURNS = 0.7, 20, 8
+EVERY_FAR_ROW, MOST_RETURNS = 20, 8
 FIRST_DAMPING, LESS_DAMPING, MORE_DAMPING = 1e-2, 4, 5
 
 
@@ -93,7 +93,7 @@ def _affordable(sheet: Sheet) -> Sheet:
 
 
 def _effort(sheet: Sheet) -> _Effort:
-    return USUAL if sheet.is_saturated.mean() < MOSTLY_SATURATED else FOR_A_STEEP_LAW
+    return FOR_A_STEEP_LAW if sheet.is_mostly_saturated else USUAL
 
 
 def _points(sheet: Sheet, frame: Floats) -> Floats:
@@ -150,7 +150,7 @@ def _refined(sheet: Sheet, network: _Network) -> tuple[_Network, float]:
 
     A law can be saturated nearly everywhere, and such rows take time but steer nothing.
     """
-    if _effort(sheet) is USUAL:
+    if not sheet.is_mostly_saturated:
         return _trained(sheet, network, USUAL)
     points = _points(sheet, network.frame)
     values = _values(sheet, points, network)

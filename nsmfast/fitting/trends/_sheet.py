@@ -15,6 +15,7 @@ from nsmfast.fitting.trends._curve import UNLIMITED, Curve
 
 MOST_ROWS = 20_000  # more would add time, and hardly any accuracy
 AT_A_LIMIT = 1e-4  # of the labels' spread; a solver may stop this short of its limit
+MOSTLY_SATURATED = 0.7  # of the rows
 CORRELATED = 8  # from this ratio of spreads, what each input adds is worth a frame of its own
 MOST_COORDINATES = 64
 MOST_ROUNDS, FEWEST_COUNTED = 30, 10  # of letting go of saturated rows; and the rows left
@@ -68,6 +69,11 @@ class Sheet:
     def is_saturated(self) -> Mask:
         """Whether each label is at a limit."""
         return self.sides != 0
+
+    @property
+    def is_mostly_saturated(self) -> bool:
+        """Whether this is a law that is flat, but for a steep band between its limits."""
+        return bool(self.is_saturated.mean() >= MOSTLY_SATURATED)
 
     @property
     def _slopes(self) -> Floats:
