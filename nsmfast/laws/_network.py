@@ -198,7 +198,8 @@ def trained(network: Network, targets: Targets, steps: int) -> Network:
 
     def cost_of(trial: Network) -> tuple[float, Floats]:
         errors = targets.errors(trial)
-        return np.log(errors @ errors + TINY) + decays @ np.log1p(trial.vector**2) / rows, errors
+        penalty = decays @ np.log1p(trial.vector**2) / rows
+        return float(np.log(errors @ errors + TINY) + penalty), errors
 
     (cost, errors), damping, idle, equations = cost_of(network), FIRST_DAMPING, 0, None
     for _ in range(steps):

@@ -7,6 +7,7 @@ import pytest
 
 import nsmfast
 from nsmfast.laws import _learning
+from nsmfast.laws._problem import Box, Problem
 
 SQUARE = [(-1, 1), (-1, 1)]
 STATES = np.random.default_rng(1).uniform(-1, 1, (20_000, 2))
@@ -141,11 +142,11 @@ def test_a_plain_law_takes_few_calls(f):
     assert law.report.validated_error < 1e-6
 
 
-def test_a_plateau_is_no_limit_once_an_answer_passes_it():
-    def f(X):
-        return np.minimum(X[:, 0], 0.5) + 2000 * np.maximum(X[:, 0] - 0.9995, 0)
-
-    assert approximate(f, [(0, 1)], calls=30_000, tolerance=0.05).predict([0.9999]) > 1
+def test_a_plateau_is_a_limit_until_an_answer_passes_it():
+    y = np.minimum(np.linspace(0, 1, 100), 0.5)[:, np.newaxis]
+    problem = Problem.of(Box(np.array([[0.0, 1.0]])), y, (), None, is_pinned=False)
+    assert problem.allowing(y).clips.tolist() == [[-np.inf, 0.5]]
+    assert problem.allowing(np.vstack([y, [0.6]])).clips.tolist() == [[-np.inf, np.inf]]
 
 
 @pytest.mark.parametrize(
