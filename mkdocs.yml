@@ -2,6 +2,8 @@ site_name: nsmfast
 theme: readthedocs
 nav:
   - index.md
+  - tutorial.md
+  - choosing.md
   - model.md
   - data.md
   - fitting.md
