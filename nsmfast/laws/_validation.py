@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-from scipy.special import betaincinv
 
 from nsmfast.laws._problem import Box, Rows
 from nsmfast.laws._sampling import uniform
@@ -17,6 +16,8 @@ RISK, DEVIATIONS = 1e-4, 4  # of setting too few calls aside: by the estimate, a
 
 def calls_to_validate(feasible: int, drawn: int) -> int:
     """Return the calls to set aside, when so many of the uniform states were feasible."""
+    from scipy.special import betaincinv
+
     share = betaincinv(feasible, drawn - feasible + 1, RISK)
     return math.ceil((POINTS + DEVIATIONS * math.sqrt(POINTS * (1 - share))) / share)
 

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.spatial import KDTree
 
 from nsmfast._base.arrays import Floats
 from nsmfast.export._description import Description
@@ -45,6 +44,8 @@ class Work:
 
 def points_like_samples(model: Description) -> Floats:
     """Return random samples, each moved as its neighbours lie about it, within their box."""
+    from scipy.spatial import KDTree
+
     random, (size, inputs) = np.random.default_rng(0), model.X.shape
     rows, count = random.integers(size, size=TRIAL_POINTS), min(size, 2 * inputs + 1)
     points = model.points[0] / (np.abs(model.points[0]).max() or 1)
