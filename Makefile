@@ -8,8 +8,9 @@ COMPILED = $(wildcard nsmfast/_engine/*.pyx $(addprefix nsmfast/_engine/*/*.,pyx
 demo: $(VENV)/with-analysis $(VENV)/built
 	$(BIN)/python examples/demo.py
 
+# The fits' matrices are small, so more BLAS threads only wait for each other.
 test: $(VENV)/with-test $(VENV)/built
-	$(BIN)/python -m pytest -q
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -q
 
 lint: $(VENV)/with-lint $(VENV)/built
 	$(BIN)/ruff check .
