@@ -10,7 +10,14 @@ from nsmfast._base.arguments import for_each_output
 from nsmfast._base.arrays import Floats
 from nsmfast._model import NSM
 from nsmfast.laws import _sampling as sampling
-from nsmfast.laws._assembly import law_of, residuals_of, room_for_hinges, room_for_samples, trend_of
+from nsmfast.laws._assembly import (
+    flash_of,
+    law_of,
+    residuals_of,
+    room_for_hinges,
+    room_for_samples,
+    trend_of,
+)
 from nsmfast.laws._corrections import corrections
 from nsmfast.laws._network import Network, Targets, grown, pruned, trained
 from nsmfast.laws._problem import Box, Problem, Rows
@@ -24,6 +31,7 @@ MOST_HINGES, MOST_PARAMETERS, MOST_SAMPLES = 96, 800, 512
 ROWS_PER_PARAMETER, AMPLE_ROWS_PER_PARAMETER = 8, 100
 LEAST_GROWTH, GROWTH = 2, 0.4  # hinges added at a time, and as a share of those there are
 RENEWED_SHARES = 0.5, 0.25
+KEPT_SHARE = 0.8  # of the hinges, each time that a law turns out too large
 GROWING_STEPS, ROUND_STEPS, LAST_STEPS = 15, 20, 60
 # There is one validation, as a second try would spoil its confidence. So errors must be well
 # within the tolerance first: by these factors on the training rows, and on a round of new ones.
@@ -64,14 +72,30 @@ class Learning:
         """Return the law, and what stopped the sampling."""
         while True:
             ending = self._ending()
-            self._train(LAST_STEPS if ending else ROUND_STEPS)
-            trend = trend_of(self.problem, self._networks, self.rows)
+            trend = self._trend_that_fits(LAST_STEPS if ending else ROUND_STEPS)
             if ending:
                 return self._corrected(trend), ending
             self._add_round(self._errors(trend))
             if self._is_good(trend):
                 ending = "exact" if self._request.tolerance is None else "tolerance"
                 return law_of(self.problem, trend, self.rows, None), ending
+
+    def _trend_that_fits(self, steps: int) -> Any:
+        """Train. Only then is it known whether float32 needs the larger code of float pairs."""
+        while True:
+            self._train(steps)
+            trend = trend_of(self.problem, self._networks, self.rows)
+            if not self.hinges or self._fits(law_of(self.problem, trend, self.rows, None)):
+                return trend
+            self._room = int(KEPT_SHARE * max(network.hinges for network in self._networks))
+            self._is_flash_short = True
+            for output, network in enumerate(self._networks):
+                if (excess := network.hinges - self._room) > 0:
+                    targets = Targets.of(self.problem, self.rows, output)
+                    self._networks[output] = pruned(network, targets, excess)
+
+    def _fits(self, law: NSM) -> bool:
+        return self._request.flash is None or flash_of(law) <= self._request.flash
 
     def _first_rows(self) -> Rows:
         request, solver = self._request, self._solver
@@ -157,7 +181,8 @@ class Learning:
             residuals = residuals_of(problem, trend, rows) / problem.units
             places = problem.box.placed(rows.X)
             kept = corrections(places, residuals, rows.is_uniform, problem.is_pinned, most)
-        return law_of(problem, trend, rows, kept)
+        law = law_of(problem, trend, rows, kept)
+        return law if self._fits(law) else law_of(problem, trend, rows, None)
 
     @property
     def hinges(self) -> int:

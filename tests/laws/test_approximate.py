@@ -88,13 +88,20 @@ def test_the_validated_error_holds_as_often_as_it_claims(monkeypatch):
     assert 0.6 < np.mean(shares) * 4604 < 1.5  # the mean share beyond the largest of n is 1/(n + 1)
 
 
-@pytest.mark.parametrize("flash", [4100, 4600])
+@pytest.mark.parametrize("flash", [2700, 2800])
 def test_it_fits_the_flash(flash, tmp_path):
     law = approximate(wavy, flash=flash, calls=50_000)
     export = nsmfast.export.to_c(law, tmp_path, dtype="float32")
     assert flash - 100 < export.flash_bytes == law.report.flash_bytes <= flash
     assert law.report.stopped_by == "flash"
     assert law.report.calls < 49_000  # 50,000 were allowed
+
+
+def test_the_code_of_float_pairs_does_not_break_the_flash(tmp_path):
+    """With all the hinges that 3,100 bytes hold, this law would need that code."""
+    law = approximate(wavy, flash=3100, calls=15_000)
+    assert nsmfast.export.to_c(law, tmp_path, dtype="float32").flash_bytes <= 3100
+    assert law.report.validated_error < 0.01
 
 
 def test_samples_are_kept_only_where_they_pay(law, monkeypatch):
