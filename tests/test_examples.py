@@ -122,6 +122,8 @@ def test_docs(page, tmp_path, monkeypatch):
 
     names = {"print": note}
     for block in re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL):
+        if 'check("cc"' in block and not shutil.which("cc"):
+            continue  # the wheel is also tested where there is no compiler
         printed.clear()
         exec(compile(block, page.name, "exec"), names)
         for number, line in enumerate(block.splitlines(), 1):
