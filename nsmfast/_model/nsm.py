@@ -124,8 +124,9 @@ class NSM(Queryable):
         origin: ArrayLike | None = None,
         progress: bool | None = None,
     ) -> None:
+        unchecked = isinstance(check, int | np.bool_) and not check  # Settings refuses the rest
         samples = Samples.from_arguments(
-            X, y, p, exponent, weights, baseline, origin, progress, any_shape=not check
+            X, y, p, exponent, weights, baseline, origin, progress, any_shape=unchecked
         )
         settings = Settings.checked(
             samples,
