@@ -304,7 +304,7 @@ def test_a_pickle_carries_on_alike(narx):
 
 
 def test_other_models_are_told_why_not(model):
-    with pytest.raises(ValueError, match="straight from nsmfast.fit"):
+    with pytest.raises(ValueError, match=r"straight from nsmfast\.fit"):
         Online(NSM([0, 1], [0, 1], 1))
     with pytest.raises(ValueError, match="too few rows"):
         Online(fit([[0.0]], [1.0]))
