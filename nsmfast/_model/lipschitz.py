@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -104,12 +105,20 @@ def _steepest(
     samples: Samples, noise: ArrayLike, progress: bool | None
 ) -> list[tuple[float, tuple[int, int] | None]]:
     levels = samples.for_outputs("noise", noise, LARGEST)
+    return _for_each_output(PairSearch.steepest, samples, levels, progress)
+
+
+def _for_each_output(
+    search: Callable[[PairSearch, float], Any],
+    samples: Samples,
+    constants: Floats,
+    progress: bool | None,
+) -> list[Any]:
+    """Search each output's pairs with its own constant, under one progress bar."""
     with Progress("comparing pairs", progress) as on_progress:
         return [
-            PairSearch(samples, output, part_of(on_progress, output, 1, len(levels))).steepest(
-                level
-            )
-            for output, level in enumerate(levels)
+            search(PairSearch(samples, at, part_of(on_progress, at, 1, len(constants))), constant)
+            for at, constant in enumerate(constants)
         ]
 
 
@@ -137,12 +146,7 @@ def smallest_noise(
     """
     samples = Samples.from_arguments(X, y, p, exponent, weights, baseline, progress=progress)
     slopes = samples.for_outputs("lipschitz", lipschitz)
-    with Progress("comparing pairs", progress) as on_progress:
-        levels = [
-            PairSearch(samples, output, part_of(on_progress, output, 1, len(slopes))).noise(slope)
-            for output, slope in enumerate(slopes)
-        ]
-    return samples.per_output(levels)
+    return samples.per_output(_for_each_output(PairSearch.noise, samples, slopes, progress))
 
 
 def lipschitz_curve(
