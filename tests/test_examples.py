@@ -1,8 +1,5 @@
-"""The example scripts and the docstrings run."""
+"""The example scripts run."""
 
-import doctest
-import importlib
-import pkgutil
 import runpy
 import sys
 from pathlib import Path
@@ -12,8 +9,6 @@ import numpy as np
 import pytest
 from exact_mpc import cartpole
 from scipy import linalg, optimize
-
-import nsmfast
 
 ROOT = Path(__file__).parents[1]
 
@@ -90,10 +85,3 @@ def test_reactor_mpc(run_example):
         assert min(run.c[:fault].max(), run.c[-100:].max()) > 0.59
         assert fault <= run.alarms[0] < fault + 40
         assert run.errors[-160:].std() < 0.7 * run.errors[fault : fault + 160].std()
-
-
-def test_docstrings():
-    names = [module.name for module in pkgutil.walk_packages(nsmfast.__path__, "nsmfast.")]
-    modules = [importlib.import_module(name) for name in names if "kernels" not in name]
-    results = [doctest.testmod(module) for module in modules]
-    assert sum(r.attempted for r in results) > 0 == sum(r.failed for r in results)

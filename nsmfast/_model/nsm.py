@@ -95,7 +95,8 @@ class NSM(Queryable):
 
     Examples
     --------
-    >>> model = NSM([[0, 0], [4, 0], [0, 3]], [0, 2, 1], lipschitz=1)
+    >>> import nsmfast
+    >>> model = nsmfast.NSM([[0, 0], [4, 0], [0, 3]], [0, 2, 1], lipschitz=1)
     >>> print(model.predict([1.5, 0]), *model.bounds([1.5, 0]))
     0.5 -0.5 1.5
     """

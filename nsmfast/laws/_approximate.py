@@ -82,7 +82,8 @@ def approximate(
 
     Examples
     --------
-    >>> law = approximate(lambda x: min(2 * x[0], 1), [(-1, 1)], tolerance=0.01)
+    >>> import nsmfast
+    >>> law = nsmfast.approximate(lambda x: min(2 * x[0], 1), [(-1, 1)], tolerance=0.01)
     >>> law.report.met
     True
     """
