@@ -59,8 +59,8 @@ def _is_watched(stream: Any) -> bool:
     return in_notebook or (hasattr(stream, "isatty") and stream.isatty())
 
 
-def part_of(
+def stage_of(
     on_progress: OnProgress | None, start: float, size: float, total: float
 ) -> OnProgress | None:
-    """Return a callback for one stretch of a longer job."""
+    """Return a callback for one stage of a longer job."""
     return on_progress and (lambda done: on_progress((start + done * size) / total))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from nsmfast._base.arrays import Floats
-from nsmfast._base.progress import OnProgress, part_of
+from nsmfast._base.progress import OnProgress, stage_of
 from nsmfast._engine import _core
 from nsmfast._engine.machine import threads_for
 from nsmfast._engine.space import Space
@@ -27,7 +27,7 @@ class Trees:
                 space.p,
                 space.exponent,
                 threads_for(None, len(X) * PACKING_TIME),
-                part_of(on_progress, metric, 1, space.metrics),
+                stage_of(on_progress, metric, 1, space.metrics),
             )
             for metric, columns in enumerate(space.columns)
         )

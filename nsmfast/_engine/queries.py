@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from nsmfast._base.arrays import Floats
 from nsmfast._base.names import Names
-from nsmfast._base.progress import OnProgress, part_of
+from nsmfast._base.progress import OnProgress, stage_of
 from nsmfast._engine import _core
 from nsmfast._engine.finish import WINNER_FIELDS, Finish, Winners
 from nsmfast._engine.index import Index
@@ -143,7 +143,7 @@ class Engine:
         shares = self.evaluator.shares(len(points), threads)
         found = np.empty((shares, len(points), *self.winners_shape))
         for metric in range(self._space.metrics):
-            part = part_of(on_progress, metric, 1, self._space.metrics)
+            part = stage_of(on_progress, metric, 1, self._space.metrics)
             job = _core.Gathering(self.evaluator, metric, found)
             job.fill(self._space.coordinates(points, metric), threads, part)
         for others in found[1:]:
@@ -218,7 +218,7 @@ class Engine:
             self.fill_neighbours(points, metric, distances, rows, threads, None)
             for column, output in enumerate(range(columns.start, columns.stop)):
                 nearest = np.c_[distances, residuals[rows, output]]
-                part = part_of(on_progress, output, 1, self._space.outputs)
+                part = stage_of(on_progress, output, 1, self._space.outputs)
                 job = _core.Thresholds(self.evaluator, metric, column)
                 job.fill(points, nearest, thresholds[:, output], threads, part)
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from nsmfast._base.arrays import Floats
-from nsmfast._base.progress import Progress, part_of
+from nsmfast._base.progress import Progress, stage_of
 from nsmfast._model.pairs import PairSearch
 from nsmfast._model.parts import Parts
 from nsmfast._model.samples import Samples, Segment
@@ -26,7 +26,7 @@ def adapted(
     falsified = np.zeros(len(settings.rules), bool)
     with Progress("adapting", progress) as on_progress:
         for output, rule in enumerate(settings.rules):
-            of_output = part_of(on_progress, output, 1, len(settings.rules))
+            of_output = stage_of(on_progress, output, 1, len(settings.rules))
             search = PairSearch(samples, output, of_output, new)
             if search.allow(rule.lipschitz, rule.noise):
                 continue

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from nsmfast._base.arguments import as_numbers, as_sequence
 from nsmfast._base.arrays import LARGEST, Floats
-from nsmfast._base.progress import Progress, part_of
+from nsmfast._base.progress import Progress, stage_of
 from nsmfast._model.affine import Affine
 from nsmfast._model.pairs import PairSearch
 from nsmfast._model.samples import Samples
@@ -117,7 +117,7 @@ def _for_each_output(
     """Search each output's pairs with its own constant, under one progress bar."""
     with Progress("comparing pairs", progress) as on_progress:
         return [
-            search(PairSearch(samples, at, part_of(on_progress, at, 1, len(constants))), constant)
+            search(PairSearch(samples, at, stage_of(on_progress, at, 1, len(constants))), constant)
             for at, constant in enumerate(constants)
         ]
 
@@ -190,7 +190,7 @@ def lipschitz_curve(
     slopes = np.empty(levels.shape)
     with Progress("comparing pairs", progress) as on_progress:
         for done, (at, output) in enumerate(itertools.product(range(len(levels)), outputs)):
-            search = PairSearch(samples, output, part_of(on_progress, done, 1, levels.size))
+            search = PairSearch(samples, output, stage_of(on_progress, done, 1, levels.size))
             slopes[at, output] = search.steepest(levels[at, output])[0]
     shape = (len(levels), *samples.output_shape)
     return LipschitzCurve(levels.reshape(shape) if given is None else given, slopes.reshape(shape))

@@ -3,7 +3,7 @@
 import math
 
 from nsmfast._base.arrays import EPSILON
-from nsmfast._base.progress import OnProgress, Progress, part_of
+from nsmfast._base.progress import OnProgress, Progress, stage_of
 from nsmfast._engine import Pairs
 from nsmfast._model.samples import Samples, Segment
 from nsmfast._model.settings import Settings
@@ -95,7 +95,7 @@ def require_unfalsified(
     advice = "" if new is None else "; adapt=True raises the constants as far as needed"
     with Progress("checking", progress) as on_progress:
         for output, rule in enumerate(settings.rules):
-            of_output = part_of(on_progress, output, 1, len(settings.rules))
+            of_output = stage_of(on_progress, output, 1, len(settings.rules))
             search = PairSearch(samples, output, of_output, new)
             if not search.allow(rule.lipschitz, rule.noise):
                 raise search.error(rule.lipschitz, rule.noise, advice)

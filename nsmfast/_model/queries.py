@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from nsmfast._base.arrays import Floats
-from nsmfast._base.progress import OnProgress, Progress, part_of
+from nsmfast._base.progress import OnProgress, Progress, stage_of
 from nsmfast._base.tables import as_queries
 from nsmfast._engine import threads_for
 from nsmfast._model.samples import Samples
@@ -44,7 +44,7 @@ def answer_queries(
         for start in range(0, len(points), step):
             batch = np.require(points[start : start + step], np.float64, ["C", "A"])
             rows = [array[start : start + step] for array in arrays]
-            fill(batch, rows, threads, part_of(on_progress, start, len(batch), len(points)))
+            fill(batch, rows, threads, stage_of(on_progress, start, len(batch), len(points)))
     return [array.reshape(shape + array.shape[1:])[()] for array in arrays]
 
 

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from nsmfast._base.arguments import as_count, as_domain, as_numbers, as_sequence
 from nsmfast._base.arrays import Floats
 from nsmfast._base.extras import optional
-from nsmfast._base.progress import OnProgress, Progress, part_of
+from nsmfast._base.progress import OnProgress, Progress, stage_of
 from nsmfast._base.tables import as_queries
 from nsmfast._model import NSM, parts_of, plain_model, residual_model
 from nsmfast.analysis._line import exact_sums
@@ -111,7 +111,7 @@ def discrepancy(
         for output, column in enumerate(constants.T):
             plain = residual_model(parts.output(output), column[0], model.method)
             models = [plain.replace(lipschitz=constant) for constant in column]
-            on_progress = part_of(whole, output, 1, geometry.outputs)
+            on_progress = stage_of(whole, output, 1, geometry.outputs)
             if method == "exact":
                 by_output.append(_on_a_line(models, _line_scales(plain)[0], place, on_progress))
             else:

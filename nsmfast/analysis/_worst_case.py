@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from nsmfast._base.arguments import as_count, as_domain
 from nsmfast._base.arrays import Floats
-from nsmfast._base.progress import OnProgress, Progress, part_of
+from nsmfast._base.progress import OnProgress, Progress, stage_of
 from nsmfast._model import NSM, box_bands, parts_of, plain_model, rise_over
 
 USUAL_SHARE = 1e-3  # of the value itself: the default tolerance
@@ -80,7 +80,7 @@ def worst_case_error(
     with Progress("bounding", progress) as on_progress:
         found = [
             _Search(model, k).bracket(
-                box, tolerances[k], budget, part_of(on_progress, k, 1, outputs)
+                box, tolerances[k], budget, stage_of(on_progress, k, 1, outputs)
             )
             for k in range(outputs)
         ]
