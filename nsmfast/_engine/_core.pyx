@@ -25,7 +25,7 @@ import numpy as np
 from numpy._core._multiarray_umath import _ARRAY_API
 
 from nsmfast._base.plain_frames import plain_values
-from nsmfast._base.progress import part_of
+from nsmfast._base.progress import stage_of
 from nsmfast._engine.result import Result
 
 # Each file uses only what comes before it.

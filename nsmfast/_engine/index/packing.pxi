@@ -37,13 +37,13 @@ cdef class Packed:
         packer.packed, packer.labels, packer.first_row = self, labels, first_row
         packer.dual = make_metric(points.shape[1], 0, 1 + 1 / (p - 1), 1)
         packer.order = Splitter()
-        packer.order.sort(points, threads, part_of(on_progress, 0, 4, 5))
+        packer.order.sort(points, threads, stage_of(on_progress, 0, 4, 5))
         for level in range(self.segment.height):
             packer.level, packer.nodes = level, counts[level]
             packer.execute(
                 groups_of(NODES_PER_TASK, counts[level]) if level == 0 else counts[level] * LANES,
                 points.shape[1] * sizeof(double), threads,
-                part_of(on_progress, 4 * len(counts) + level, 1, 5 * len(counts)),
+                stage_of(on_progress, 4 * len(counts) + level, 1, 5 * len(counts)),
             )
         self.leaves.flags.writeable = self.nodes.flags.writeable = False
 

@@ -67,7 +67,7 @@ cdef class Splitter(Job):
         done = 0
         while ranges:
             self.ranges = np.array(ranges, dtype=np.intp)
-            this_round = part_of(on_progress, min(done, rounds), 1, rounds + 2)
+            this_round = stage_of(on_progress, min(done, rounds), 1, rounds + 2)
             self.execute(len(ranges), 0, threads, this_round)
             halves = []
             for first, leaves in ranges:

@@ -19,7 +19,7 @@ cdef class Answering(Contest):
                 self.plan = evaluator.plan_for(self.metric, self.answers.wanted)
                 with nogil:
                     points = transform.place_all(queries, count, self.metric, room)
-                told = on_progress and part_of(on_progress, self.metric, 1, transform.metrics)
+                told = on_progress and stage_of(on_progress, self.metric, 1, transform.metrics)
                 self.search(points, count, 1, threads, told)
         finally:
             free(room)

@@ -156,5 +156,5 @@ cdef class FreeRuns(Answering):
 
 
 cdef step_teller(on_progress, Py_ssize_t step, Py_ssize_t steps):
-    """As part_of, without the call into Python at every step."""
+    """As stage_of, without the call into Python at every step."""
     return lambda done: on_progress((step + done) / steps)

@@ -119,7 +119,7 @@ cdef class Pairs(Job):
             self.found = np.empty((leaves * self.tiles_per_leaf, 3))
             self.execute(
                 self.found.shape[0], scratch_size(&self.plan, self.tile, self.tile), threads,
-                part_of(on_progress, self.first_leaf, leaves, total),
+                stage_of(on_progress, self.first_leaf, leaves, total),
             )
             for task in range(self.found.shape[0]):
                 if self.found[task, 0] > self.hunt.worst.value:
