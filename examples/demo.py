@@ -28,7 +28,7 @@ print(f"{model}\nthe data need L >= {nsmfast.smallest_lipschitz(X, f(X)):.4f}\n"
 
 Q = np.array([[1.0, 1.0], [2.5, 7.0], [5.0, 5.0], [8.0, 3.0], X[0]])
 result = model.evaluate(Q)
-print("     x₁      x₂   floor  predicted  ceiling    true")
+print("     x1      x2   floor  predicted  ceiling    true")
 for row in np.c_[Q, result.floor, result.prediction, result.ceiling, f(Q)]:
     print("{:7.3f} {:7.3f} {:7.3f} {:10.3f} {:8.3f} {:7.3f}".format(*row))
 
@@ -41,7 +41,7 @@ for samples, queries in [(X, 100_000), (10 * random.rand(10_000, 2), 1000)]:
     theirs = min(timeit.repeat("in_numpy(timed, Q)", globals=globals(), number=1))
     print(
         f"{len(samples):6,} samples, {queries:7,} queries: {1e3 * ours:5.2f} ms; "
-        f"numpy {1e3 * theirs:.0f} ms, {theirs / ours:.0f}× as long"
+        f"numpy {1e3 * theirs:.0f} ms, {theirs / ours:.0f} times as long"
     )
 
 output, box = Path("output"), [(0, 10), (0, 10)]

@@ -63,7 +63,7 @@ class TrainingRows:
                 f"{time} of record {self._record[row]}"
                 for time, row in zip(places, rows, strict=False)
             ]
-        return f"Rows count the lagged steps; these are at t = {', '.join(places)}."
+        return f"In your data, they are the steps at t = {', '.join(places)}."
 
     def pieces(self, rows: Rows) -> Iterator[Piece]:
         """Cut rows where a free run must stop: at a gap, and at a row that was dropped."""

@@ -51,7 +51,7 @@ def chosen_lags(
         return usual, f"{usual.in_words()}. The records are too short to choose them"
     search = Search(Excerpt.of(stretches, usual.outputs.width), usual, free, feedthrough)
     lags = search.run()
-    words = f"{lags.in_words()}, chosen on held-out errors one step ahead and in free runs"
+    words = f"{lags.in_words()}. They were chosen on held-out predictions and free runs"
     if not feedthrough and search.would_gain_by_feedthrough():
         words += (
             ". An input's present value would help: pass feedthrough=True, unless that input is "

@@ -250,7 +250,8 @@ def _validation(plan: Plan, kept: Mask, retunes: bool) -> str:
     if not can_hold_out(plan.portions, kept):
         return "too few rows to hold any out"
     anew = "the baseline and the tuning" if retunes else "any trend and the noise"
-    return f"{plan.portions.max() + 1} {plan.description}, {anew} fitted anew without each"
+    held_out = f"{plan.portions.max() + 1} {plan.description}"
+    return f"{held_out} were held out in turn, with {anew} fitted again each time"
 
 
 def _influence(model: NSM) -> Floats:

@@ -51,7 +51,7 @@ def plan_folds(X: Floats, y: Floats, given: Any, ordinary: Mask) -> Plan:
     """Follow the folds that were given, or else the data, whose scale the `ordinary` rows set."""
     if given is not None:
         folds = _as_folds(given, len(X))
-        return Plan(folds, folds, _portions_in_order(folds), "parts of whole folds")
+        return Plan(folds, folds, _portions_in_order(folds), "groups of folds")
 
     low, high = X[ordinary].min(axis=0), X[ordinary].max(axis=0)
     points = (np.clip(X, low, high) - low) * standardised(X[ordinary])[1]
@@ -65,12 +65,10 @@ def plan_folds(X: Floats, y: Floats, given: Any, ordinary: Mask) -> Plan:
         # The tuning still goes by fold: a handful of stretches is too little to tune on.
         stretches = _portions_in_order(folds)
         pattern = Pattern.SCATTERED if is_sorted_table(X[firsts]) else Pattern.LOG
-        return Plan(
-            folds, measurements, stretches, "stretches of the rows", random_portions, pattern
-        )
+        return Plan(folds, measurements, stretches, "stretches of rows", random_portions, pattern)
     if settings is not None:
         by_setting = _random_portions(settings)
-        return Plan(folds, measurements, by_setting, "parts of whole settings", random_portions)
+        return Plan(folds, measurements, by_setting, "groups of operating points", random_portions)
     pattern = Pattern.GRID if is_even_grid(X[ordinary]) else Pattern.SCATTERED
     return Plan(folds, measurements, random_portions, "random parts", pattern=pattern)
 

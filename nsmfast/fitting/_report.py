@@ -203,10 +203,11 @@ class FitReport:
         if not self.suspect_rows:
             return "No suspect rows."
         rows = _listed([str(row) for row in self.suspect_rows])
+        noun = "row" if len(self.suspect_rows) == 1 else "rows"
         fate = "kept, and widen the bounds"
         if self.suspects_dropped:
-            fate = "left out; if they are right, the bounds miss them: pass drop_suspects=False"
-        return f"Suspect rows, which the others cannot explain: {rows}. They were {fate}."
+            fate = "left out, so the bounds miss them. If they are right, pass drop_suspects=False"
+        return f"Suspect rows, which the others cannot explain: {noun} {rows}. They were {fate}."
 
     def _layout(self) -> Layout:
         names = [_named("output", name) for name in self.output_names]
@@ -234,9 +235,9 @@ class FitReport:
 
         influence = np.atleast_2d(self.influence).T
         largest = np.sort(np.argsort(-influence.max(axis=1), kind="stable")[:MOST_LISTED])
-        weights = "Weights, for one standard deviation"
+        weights = "Weight of each input in the distance"
         if len(largest) < len(influence):
-            weights += " (the largest)"
+            weights += f" (the {MOST_LISTED} largest)"
         errors = figure("this model", "error")
         if self.familiar_error is not None:
             errors.append(row("  on familiar rows", self.familiar_error))
@@ -255,13 +256,13 @@ class FitReport:
             "Held-out rows": [
                 *figure("coverage of the measurement band", "coverage", ".1%"),
                 *figure("its mean width", "width"),
-                *figure("on plateaus", "plateau_share", ".1%"),
+                *figure("on plateaus (one sample decides)", "plateau_share", ".1%"),
             ],
         }
 
     def _about_the_rows(self) -> Iterator[str]:
         if self.is_carried_over:
-            yield "The model has learned online since its last fit, which the figures are from."
+            yield "The model has learned online. The held-out figures are from its last fit."
         if self.trend:
             yield f"Baseline: a trend, {self.trend}."
         if self.lags:
@@ -269,8 +270,9 @@ class FitReport:
         yield f"Validation: {self.validation}."
         if self.familiar_error is not None:
             yield (
-                "Rows resemble each other, as repeats or a slow log do, so the figures are for new "
-                "settings or a new stretch. Familiar rows are those whose like the model has seen."
+                "Many rows resemble each other, as in repeated measurements or a slowly moving "
+                "log. So the figures are for new operating points, or a new stretch of the log. "
+                "The error on familiar rows is for points close to those in the data."
             )
         yield self.suspects_sentence()
         if self._dropped_rows and self.without_suspects is None:

@@ -17,7 +17,7 @@ ENDINGS = {
     "exact": "no error was left",
 }
 MENDS = {
-    "tolerance": "The validation found an error that the sampling had missed; ask for less",
+    "tolerance": "The validation found an error that the sampling missed; lower the tolerance",
     "flash": "Allow more flash, or narrow the domain",
     "calls": "Allow more calls, or narrow the domain. No law can follow a solver that jumps",
     "exact": "What is left is rounding, or is too rare for the sampling to have found",
@@ -85,7 +85,7 @@ class LawReport:
     def __repr__(self) -> str:
         lines = [
             f"Validated error: {_spelled(self.validated_error)}. With {CONFIDENCE:.0%} confidence, "
-            f"it is passed on at most {SHARE:.1%} of the feasible domain.",
+            f"the error is larger on at most {SHARE:.1%} of the feasible domain.",
             f"Root mean square error: {_spelled(self.rms_error)}, at the same {POINTS:,} fresh "
             f"states. Feasible: {self.feasible_share:.1%} of the domain.",
             f"Hinges: {self.hinges:,}. Samples: {self.samples:,}. "
