@@ -131,7 +131,7 @@ def guessed_run(reactor: Reactor, last_plan: np.ndarray) -> tuple[np.ndarray, li
 class Loop(NamedTuple):
     """What a closed loop took and gave."""
 
-    seconds: float  # of processor time; the median of its steps
+    seconds: float  # the median of its steps
     failures: int
     cost: float
 
@@ -141,11 +141,11 @@ def closed_loop(narx: nsmfast.NARX, solver: Solver, data: Callable[..., Any]) ->
     reactor, times, cost, failed = Reactor(seed=1), [], 0.0, solver.failures
     plan, limits = np.full(HORIZON, reactor.u[-1]), np.full(HORIZON, LIMIT)
     for reference in TRIAL:
-        started = time.process_time()
+        started = time.perf_counter()  # processor time ticks only every 16 ms on Windows
         u, y_initial = guessed_run(reactor, plan)
         y = narx.simulate(u, y_initial)
         plan = solver.plan(u, y, reference, limits, data(u, y))
-        times.append(time.process_time() - started)
+        times.append(time.perf_counter() - started)
         reactor.apply(plan[0])
         cost += stage_cost(reactor.c[-1], reference, reactor.u[-1] - reactor.u[-2])
     return Loop(float(np.median(times)), solver.failures - failed, cost)
