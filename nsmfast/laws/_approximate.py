@@ -34,58 +34,69 @@ def approximate(
     seed: int = 0,
     progress: bool | None = None,
 ) -> NSM:
-    """Return a small, quick model of a solver, such as an MPC law, with a validated error.
+    """Replace a slow solver, such as an MPC, by a small and quick model with a validated error.
 
-    It solves most where the errors are largest, fits a trend of hinges through the limits, and
-    keeps samples only if they pay. It stops at the tolerance, the flash or the calls, whichever
-    comes first. Fresh states then measure the law, once. The same arguments give the same law.
+    It calls the solver at states of its own choice, most of them where the model is still poor.
+    It stops when the tolerance is reached, the flash is full, or the calls are used up. Last, it
+    measures the error at fresh random states; print ``law.report`` to see that.
+
+    The model, or *law*, is a sum of hinges (ramps with a rounded corner), clipped at the limits.
+    Samples are added only where they clearly lower the error. The same arguments give the same law.
 
     Parameters
     ----------
     f : callable
-        Takes a state, (d,). Returns a number or (k,), and NaN where the state is infeasible.
+        The solver. It takes a state, (d,), and returns a number or (k,). Where the state is
+        infeasible, it returns NaN.
     domain : [(low, high), ...]
-        The box of states. Make it hold all that a closed loop passes through, and not only the
-        starts: outside it the law extrapolates, and nothing is validated.
+        The range of each state. Include all that a closed loop passes through, and not only where
+        it starts: outside this box the law extrapolates, and nothing is validated.
     tolerance : float or array_like, (k,), optional
-        The error that is good enough. See ``law.report.met`` for whether it was reached.
+        The absolute error that is good enough. ``law.report.met`` says whether it was reached.
     flash : int, optional
-        The most bytes that ``to_c(law, dtype="float32")`` may report, with the code.
+        The most memory that the law may take on a microcontroller, in bytes, as
+        ``to_c(law, dtype="float32")`` reports it. That counts both tables and code.
     calls : int
-        The most solves. The validation takes 4,603 feasible ones of them.
+        The most states to solve. That includes 4,603 feasible ones for the validation.
     limits : (low, high), optional
-        Where the solver saturates. Each is a number, one for each output, or None.
+        The values at which the solver's answer saturates. Each is a number, one for each output,
+        or None.
     vectorized : bool
-        Whether ``f`` takes (n, d) states, and returns (n,) or (n, k).
+        Whether ``f`` takes many states at once, (n, d), and returns (n,) or (n, k).
     equilibrium : array_like, (d,), optional
-        A state at which the law equals the solver, to rounding, so that a loop settles there.
+        A state at which the law must equal the solver, so that a closed loop has no offset there.
     solves : (X, y), optional
-        If the solver raises, or you press Ctrl-C, the exception has the solves so far as
-        ``.solves``. Pass them here, with the same other arguments, and none is made again.
+        For resuming. If the solver raises, or you press Ctrl-C, the exception holds the solves so
+        far as ``.solves``. Pass them here, with the same other arguments, and none is repeated.
     seed : int
-        Chooses the random states.
+        Seeds the random choice of states.
     progress : bool, optional
         As for `NSM`.
 
     Returns
     -------
     NSM
-        Its ``report`` is a `LawReport`. Its band holds every solve, the validation's too, so
-        the solver leaves it no more often than it passes the validated error; the band is an
-        estimate, and is wide if samples were kept. The law does not know where the solver
-        is infeasible.
+        The law, with a `LawReport` as its ``report``. Its `NSM.bounds` hold every answer that the
+        solver gave, but are not guaranteed elsewhere, and are wide if the law has samples. The law
+        gives a value at infeasible states too, and does not know that they are infeasible.
 
     Raises
     ------
     ValueError
-        If the calls cannot pay for the validation, or no law fits the flash.
+        If there are too few calls for the validation, or no law fits the flash.
 
     Examples
     --------
-    >>> import nsmfast
-    >>> law = nsmfast.approximate(lambda x: min(2 * x[0], 1), [(-1, 1)], tolerance=0.01)
+    A saturated state feedback stands in for the solver.
+
+    >>> import numpy as np, nsmfast
+    >>> def solver(x):
+    ...     return np.clip(-2 * x[0] - x[1], -1, 1)
+    >>> law = nsmfast.approximate(solver, [(-1, 1), (-1, 1)], tolerance=0.01, limits=(-1, 1))
     >>> law.report.met
     True
+    >>> print(f"{law.predict([0.2, 0.1]):.2f}")
+    -0.50
     """
     if not callable(f):
         raise TypeError("f must be a function of the state; to learn from data, use fit")

@@ -13,12 +13,12 @@ from nsmfast.export.c import flash_bytes
 from nsmfast.fitting.trends import baseline_of
 from nsmfast.laws._corrections import Corrections
 from nsmfast.laws._network import Network
-from nsmfast.laws._problem import Problem, Rows
+from nsmfast.laws._problem import Problem, Solves
 
 SLACK = 1 + 1e-6  # keeps rounding from putting a solve outside the band
 
 
-def trend_of(problem: Problem, networks: Sequence[Network], rows: Rows) -> Any:
+def trend_of(problem: Problem, networks: Sequence[Network], rows: Solves) -> Any:
     """Return the networks as a baseline, which passes through the equilibrium."""
     curves = [network.curve(problem, output) for output, network in enumerate(networks)]
     trend = baseline_of(curves, problem.output_shape)
@@ -36,12 +36,12 @@ def trend_of(problem: Problem, networks: Sequence[Network], rows: Rows) -> Any:
     return baseline_of(curves, problem.output_shape)
 
 
-def residuals_of(problem: Problem, predict: Callable[[Floats], Any], rows: Rows) -> Floats:
+def residuals_of(problem: Problem, predict: Callable[[Floats], Any], rows: Solves) -> Floats:
     """Return what a trend or a model leaves over, (n, k)."""
     return problem.limited(rows.y) - predict(rows.X).reshape(rows.y.shape)
 
 
-def law_of(problem: Problem, trend: Any, rows: Rows, kept: Corrections | None) -> NSM:
+def law_of(problem: Problem, trend: Any, rows: Solves, kept: Corrections | None) -> NSM:
     """Return the law, with a band that holds all the rows."""
     if kept is None:
         # A model needs a sample. The best fitted one centres a band of even width on the trend.
@@ -55,7 +55,7 @@ def law_of(problem: Problem, trend: Any, rows: Rows, kept: Corrections | None) -
     return widened(problem, law, rows)
 
 
-def _model(problem: Problem, trend: Any, rows: Rows, kept: list[int], **constants: Any) -> NSM:
+def _model(problem: Problem, trend: Any, rows: Solves, kept: list[int], **constants: Any) -> NSM:
     return NSM(
         rows.X[kept],
         problem.shaped(problem.limited(rows.y[kept])),
@@ -69,7 +69,7 @@ def _model(problem: Problem, trend: Any, rows: Rows, kept: list[int], **constant
     )
 
 
-def widened(problem: Problem, law: NSM, rows: Rows) -> NSM:
+def widened(problem: Problem, law: NSM, rows: Solves) -> NSM:
     """Return a law with the same predictions, whose band holds these rows too."""
     residuals = residuals_of(problem, law.baseline, rows)
     of_samples = (law.y - law.baseline(law.X)).reshape(len(law.X), -1)
@@ -90,7 +90,7 @@ def flash_of(law: NSM) -> int:
     return flash_bytes(law, "float32")
 
 
-def room_for_hinges(problem: Problem, rows: Rows, flash: int | None, most: int) -> int:
+def room_for_hinges(problem: Problem, rows: Solves, flash: int | None, most: int) -> int:
     """Return how many hinges each output can have."""
     if flash is None:
         return most
@@ -108,7 +108,9 @@ def room_for_hinges(problem: Problem, rows: Rows, flash: int | None, most: int) 
     return bisect.bisect_right(range(1, most + 1), flash, key=needed)
 
 
-def room_for_samples(problem: Problem, trend: Any, rows: Rows, flash: int | None, most: int) -> int:
+def room_for_samples(
+    problem: Problem, trend: Any, rows: Solves, flash: int | None, most: int
+) -> int:
     """Return how many samples fit beside the trend."""
     most = min(most, len(rows.X))
     if flash is None:

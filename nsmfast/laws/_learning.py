@@ -20,7 +20,7 @@ from nsmfast.laws._assembly import (
 )
 from nsmfast.laws._corrections import corrections
 from nsmfast.laws._network import Network, Targets, grown, pruned, trained
-from nsmfast.laws._problem import Box, Problem, Rows
+from nsmfast.laws._problem import Box, Problem, Solves
 from nsmfast.laws._solver import Solver, is_feasible
 from nsmfast.laws._validation import POINTS, calls_to_validate, too_few_calls
 
@@ -97,7 +97,7 @@ class Learning:
     def _fits(self, law: NSM) -> bool:
         return self._request.flash is None or flash_of(law) <= self._request.flash
 
-    def _first_rows(self) -> Rows:
+    def _first_rows(self) -> Solves:
         request, solver = self._request, self._solver
         pins = np.empty((0, request.box.inputs))
         if request.equilibrium is not None:
@@ -108,14 +108,14 @@ class Learning:
         feasible = len(rows.X)
         if feasible * (request.calls - solver.calls) < POINTS * self._drawn:
             raise too_few_calls(request.calls, feasible, self._drawn)
-        return Rows(pins, answer, np.zeros(1, bool)).joined(rows) if len(pins) else rows
+        return Solves(pins, answer, np.zeros(1, bool)).joined(rows) if len(pins) else rows
 
-    def _solved(self, uniform: int, chosen: Floats) -> Rows:
+    def _solved(self, uniform: int, chosen: Floats) -> Solves:
         X = np.vstack([sampling.uniform(self._request.box, uniform, self._random), chosen])
         y = self._solver(X)
         self._drawn += uniform
         kept = is_feasible(y)
-        return Rows(X[kept], y[kept], np.flatnonzero(kept) < uniform)
+        return Solves(X[kept], y[kept], np.flatnonzero(kept) < uniform)
 
     def _spare_calls(self) -> int:
         reserved = calls_to_validate(int(self.rows.is_uniform.sum()), self._drawn)

@@ -12,7 +12,7 @@ import numpy as np
 from nsmfast._base.arrays import Floats
 from nsmfast._model import Hinges
 from nsmfast.fitting.trends import Curve, greedy_columns
-from nsmfast.laws._problem import NEAR_LIMIT, Problem, Rows
+from nsmfast.laws._problem import NEAR_LIMIT, Problem, Solves
 
 # How far a corner is rounded, in the box's coordinates: in new hinges, and at the least and most.
 SOFTNESSES, SOFTNESS_RANGE = (0.001, 0.01, 0.05, 0.2), (1e-4, 2.0)
@@ -38,7 +38,7 @@ class Targets:
     emphasis: Floats
 
     @classmethod
-    def of(cls, problem: Problem, rows: Rows, output: int) -> Self:
+    def of(cls, problem: Problem, rows: Solves, output: int) -> Self:
         level, unit = problem.levels[output], problem.units[output]
         low, high = (problem.clips[output] - level) / unit
         labels = np.clip((rows.y[:, output] - level) / unit, low, high)

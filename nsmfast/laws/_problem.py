@@ -40,15 +40,15 @@ class Box:
         return np.clip(self.centre + places * self.radii, *self.ends.T)
 
 
-class Rows(NamedTuple):
+class Solves(NamedTuple):
     """Feasible solves. An equilibrium is the first."""
 
     X: Floats
     y: Floats  # (n, k)
     is_uniform: Any  # whether a row was drawn evenly from the box
 
-    def joined(self, more: "Rows") -> "Rows":
-        return Rows(*map(np.concatenate, zip(self, more, strict=True)))
+    def joined(self, more: "Solves") -> "Solves":
+        return Solves(*map(np.concatenate, zip(self, more, strict=True)))
 
 
 @dataclass(frozen=True)

@@ -26,27 +26,38 @@ MENDS = {
 
 @dataclass(frozen=True, repr=False, eq=False)
 class LawReport:
-    """How good a law from `approximate` is, and what it cost. Print it.
+    """How good a law from `approximate` is, and what it cost. It is ``law.report``; print it.
 
     Attributes
     ----------
     validated_error : float or ndarray, (k,)
-        The largest error at 4,603 fresh feasible states. With 99% confidence, an output's error
-        passes it on at most 0.1% of the feasible domain. It is no bound.
+        The largest error at 4,603 fresh random states that are feasible. With 99% confidence, an
+        output's error is larger than this on at most 0.1% of the feasible domain. It is not a
+        bound: on that last 0.1%, the error may be of any size.
     rms_error : float or ndarray, (k,)
         The root mean square error at those states.
     tolerance : float, ndarray or None
-        What was asked for.
+        The tolerance that you asked for.
     calls : int
-        The solves, with the validation's and any that were passed back in.
+        The number of states that were solved, with those of the validation and of ``solves=``.
     feasible_share : float
-        Of the domain, as the validation found it.
+        The share of the domain where the solver gave an answer, during the validation.
     flash_bytes : int
-        What ``to_c(law, dtype="float32")`` reports.
+        The size that ``to_c(law, dtype="float32")`` reports.
     hinges, samples : int
-        What the law is made of.
+        How many of each the law is made of.
     stopped_by : {"tolerance", "flash", "calls", "exact"}
-        What ended the sampling.
+        Why the sampling ended; "exact" means that no error was left.
+
+    Examples
+    --------
+    >>> import nsmfast
+    >>> report = nsmfast.approximate(lambda x: abs(x[0]), [(-1, 1)], tolerance=0.05).report
+    >>> report.validated_error < 0.05, report.stopped_by
+    (True, 'tolerance')
+    >>> print(report)  # doctest: +ELLIPSIS
+    The tolerance of 0.05 was met.
+    Validated error: ...
     """
 
     validated_error: Any
@@ -74,12 +85,11 @@ class LawReport:
         return bool(np.all(self.validated_error <= self.tolerance))
 
     def state(self) -> dict[str, Any]:
-        """Return what a file keeps."""
+        # What a saved file holds.
         return {"kind": "law", **asdict(self)}
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
-        """Undo `state`."""
         return cls(**{name: value for name, value in state.items() if name != "kind"})
 
     def __repr__(self) -> str:

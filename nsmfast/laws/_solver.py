@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from nsmfast._base.arrays import Floats, as_real
+from nsmfast._base.arrays import Floats, as_real, frozen
 from nsmfast._base.progress import OnProgress
 
 BATCH = 500  # the most points that a vectorized solver gets, and so loses if it fails
@@ -43,7 +43,7 @@ class Solver:
             X, y = solves
         except (TypeError, ValueError):
             raise TypeError("solves must be the pair (X, y) that an exception carried") from None
-        X, y = as_real("the X of solves", X), as_real("the y of solves", y)
+        X, y = frozen(as_real("the X of solves", X)), as_real("the y of solves", y)
         if X.shape[1:] != (self._inputs,) or y.shape[:1] != X.shape[:1]:
             raise ValueError(
                 f"solves must be X of shape (n, {self._inputs}) and n answers, "

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from nsmfast.laws._problem import Box, Rows
+from nsmfast.laws._problem import Box, Solves
 from nsmfast.laws._sampling import uniform
 from nsmfast.laws._solver import Solver, is_feasible
 
@@ -36,7 +36,7 @@ def too_few_calls(calls: int, feasible: int, drawn: int) -> ValueError:
     )
 
 
-def fresh_rows(solver: Solver, box: Box, calls: int, random: np.random.Generator) -> Rows:
+def fresh_rows(solver: Solver, box: Box, calls: int, random: np.random.Generator) -> Solves:
     """Solve uniform states until enough of them are feasible."""
     found, feasible, drawn = [], 0, 0
     while feasible < POINTS:
@@ -49,4 +49,4 @@ def fresh_rows(solver: Solver, box: Box, calls: int, random: np.random.Generator
             found.append((X[kept], y[kept]))
         feasible, drawn = feasible + int(kept.sum()), drawn + count
     X, y = map(np.concatenate, zip(*found, strict=True))
-    return Rows(X, y, np.ones(POINTS, bool))
+    return Solves(X, y, np.ones(POINTS, bool))

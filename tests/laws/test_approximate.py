@@ -172,6 +172,14 @@ def test_no_solve_is_lost(error, most, vectorized):
     np.testing.assert_array_equal(resumed.predict(STATES), approximate(kinked).predict(STATES))
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.int8])
+def test_solves_of_any_type_are_handed_on(dtype):
+    X = np.array([[0, 1], [1, -1], [1, 1]], dtype)
+    with pytest.raises(RuntimeError) as caught:
+        approximate(Recorded(kinked, 0, RuntimeError()), solves=(X, kinked(X)))
+    np.testing.assert_array_equal(caught.value.solves[0], X)
+
+
 @pytest.mark.parametrize("f", [kinked, lambda X: np.abs(X)])
 def test_a_law_saves_and_pickles_with_its_report(f, tmp_path):
     law = approximate(f, tolerance=0.1)
