@@ -7,7 +7,7 @@ from typing import Any
 
 from nsmfast._model import NSM, Saved, SmoothNSM, model_of, read_model
 from nsmfast.dynamics import NARX
-from nsmfast.fitting import FitReport
+from nsmfast.fitting import FitReport, saved_fit_report
 from nsmfast.laws import LawReport
 
 # For each kind in a file, what builds it from its plain model and its own state.
@@ -26,7 +26,7 @@ def _report_of(saved: Saved) -> FitReport | LawReport | None:
         return None
     if saved.report.get("kind") == "law":
         return LawReport.from_state(saved.report)
-    return FitReport.from_state(saved.report, saved.parts)
+    return saved_fit_report(saved.report, saved.parts)
 
 
 def load(path: str | os.PathLike[str]) -> NSM | SmoothNSM[NSM] | NARX:

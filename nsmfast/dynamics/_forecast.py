@@ -2,7 +2,6 @@
 
 All that a forecast needs is one plain array, the `run_widths` of the model's `Calibration`. It
 does not refer to the samples, so a later model of the same plant may take it over as it is.
-`run_widths` also makes a new one from any recent steps, at about 100 predictions for each.
 """
 
 import math
@@ -13,7 +12,7 @@ from statistics import NormalDist
 import numpy as np
 
 from nsmfast._base.arrays import Floats, Rows
-from nsmfast._model import NSM, parts_of
+from nsmfast._model import NSM, calibration_of, parts_of
 from nsmfast.dynamics._lags import Lags
 
 # The table has half-widths at these steps ahead, and at these coverages. The coverages are spaced
@@ -32,29 +31,69 @@ RANDOM_WALK = 0.5  # the power of the step with which independent errors add up
 FASTEST_POWER = 0.6  # errors that grow faster than this may be those of an unstable plant
 
 UNCALIBRATED = (
-    "this model has no forecast, as that is calibrated on the held-out free runs of NARX.fit. A "
-    "model has none if it was built directly or saved by nsmfast 0.1, if its fit had too few steps "
-    "to hold any out, or once its samples or its prediction change. Fit again, or use simulate"
+    "this model has no forecast, whose widths NARX.fit measures on held-out free runs. They are "
+    "missing if the model was built directly or saved by nsmfast 0.1, if its fit had too few "
+    "steps, or if its samples or its prediction have changed since. Fit again, or use simulate"
 )
 
 
 @dataclass(frozen=True, eq=False)
 class Forecast:
-    """A free run, with an interval for the measurement at each step.
+    """What `NARX.forecast` returns: a simulation, and an interval at each step.
 
     Attributes
     ----------
     prediction, low, high : ndarray, (T,) or (T, k)
-        Each starts with ``y_initial``.
+        The simulated outputs, and the ends of the intervals. Each starts with ``y_initial``.
     horizon : int
-        For how many steps after ``y_initial`` the widths were measured. Later ones are
-        extrapolated.
+        For how many steps after ``y_initial`` the fit could measure the widths. Beyond that they
+        are extrapolated, so trust them less.
+
+    Examples
+    --------
+    >>> import numpy as np, nsmfast
+    >>> from scipy.signal import lfilter
+    >>> u = np.random.default_rng(0).uniform(-1, 1, 200)
+    >>> y = lfilter([0, 0.5], [1, -0.8], u)  # y(t) = 0.8 y(t-1) + 0.5 u(t-1)
+    >>> y += np.random.default_rng(1).normal(0, 0.01, 200)
+    >>> narx = nsmfast.NARX.fit(u, y, output_lags=1, input_lags=1)
+    >>> ahead = narx.forecast(u[:10], y_initial=y[:1])
+    >>> ahead.prediction.shape, ahead.horizon
+    ((10,), 20)
+    >>> print((ahead.low[1:] < ahead.high[1:]).all())
+    True
     """
 
     prediction: Floats
     low: Floats
     high: Floats
     horizon: int
+
+
+class Forecaster:
+    """Puts intervals of one coverage around a model's free runs."""
+
+    def __init__(self, model: NSM, lags: Lags, coverage: float) -> None:
+        calibration = calibration_of(model)
+        if calibration is None or not calibration.run_widths.size:
+            raise ValueError(UNCALIBRATED)
+        calibration.rank(coverage)  # refuses one that the rows cannot support
+        self._parts, self._lags, self._coverage = parts_of(model), lags, float(coverage)
+        self._table, self._ends = calibration.run_widths, calibration.ends
+        self.horizon = int(STEPS[self._table.shape[1] - 1])
+
+    def around(self, series: Floats, known: int) -> tuple[Floats, Floats, Floats]:
+        """Return a run's outputs and their low and high ends. The first `known` were given."""
+        parts, lags = self._parts, self._lags
+        half = _half_widths(self._table, self._coverage, len(series) - known)
+        if parts.settings.domain is not None:
+            inside = parts.engine.are_in_domain(lags.rows(series[known - lags.depth :]))
+            half = np.where(np.logical_and.accumulate(inside)[:, np.newaxis], half, np.inf)
+        prediction = series[:, : lags.outputs.width].copy()
+        low, high = prediction.copy(), prediction.copy()
+        np.maximum(prediction[known:] - half, self._ends[:, 0], out=low[known:])
+        np.minimum(prediction[known:] + half, self._ends[:, 1], out=high[known:])
+        return prediction, low, high
 
 
 def run_widths(lags: Lags, trials: Sequence[tuple[NSM, Sequence[Floats]]]) -> Floats:
@@ -126,7 +165,7 @@ def _independent(sizes: Floats) -> float:
     return len(sizes) / (2 * alike - 1)
 
 
-def half_widths(table: Floats, coverage: float, count: int) -> Floats:
+def _half_widths(table: Floats, coverage: float, count: int) -> Floats:
     """Return the half-width at each of the first steps ahead, (count, k)."""
     place = -NORMAL.inv_cdf((1 - coverage) / 2) / SPACING
     below = int(place)

@@ -9,6 +9,7 @@ import numpy as np
 from nsmfast._base.arguments import as_count
 from nsmfast._base.names import Names, plain_name
 from nsmfast.dynamics._records import Signals
+from nsmfast.fitting import is_auto
 
 # Larger numbers are slips, or come from a damaged file, and would exhaust the memory.
 MOST_LAGS, LONGEST_LAG = 10_000, 10**9
@@ -51,7 +52,7 @@ class GivenLags:
         if isinstance(given, Mapping):
             lags = (_listed(f"{keyword}[{name!r}]", each, least) for name, each in given.items())
             return cls(keyword, tuple(lags), names=tuple(map(plain_name, given)))
-        if _is_list(given) and any(_is_list(each) or _is_auto(each) for each in given):
+        if _is_list(given) and any(_is_list(each) or is_auto(each) for each in given):
             return cls(keyword, tuple(_listed(keyword, each, least) for each in given))
         return cls(keyword, (_listed(keyword, given, least),), shared=True)
 
@@ -95,13 +96,9 @@ def _is_list(value: Any) -> bool:
     return isinstance(value, list | tuple) or np.ndim(value) > 0
 
 
-def _is_auto(value: Any) -> bool:
-    return isinstance(value, str) and value == "auto"
-
-
 def _listed(name: str, lags: Any, least: int) -> SignalLags | None:
     """Return one signal's lags. A number n means 1 to n."""
-    if _is_auto(lags):
+    if is_auto(lags):
         return None
     if not _is_list(lags):
         return tuple(range(1, as_count(name, lags, 0, MOST_LAGS) + 1))

@@ -1,30 +1,26 @@
 """Judges the models of a fit by free runs over held-out stretches."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from nsmfast._base.arrays import Floats, Mask, Rows
+from nsmfast._base.arrays import Floats, Rows
 from nsmfast._model import NSM, parts_of
 from nsmfast.dynamics._forecast import run_widths
-from nsmfast.dynamics._lags import Lags
-from nsmfast.dynamics._runs import Piece, TrainingRows
-from nsmfast.fitting import Data, StandIn
+from nsmfast.dynamics._training_rows import Piece, TrainingRows
+from nsmfast.fitting import Data, StandIn, StandIns
 
 LONGEST_RUN, CHECKED_EVERY = 3000, 16  # steps
 LOST = 10  # the error of a run that has diverged, in spreads of the labels
 TINY = 1e-300  # keeps 0 out of logarithms and denominators
-
-StandIns = Callable[[Mask], StandIn]
 
 
 @dataclass(frozen=True)
 class FreeRunJudge:
     """Runs each fold of some training rows free, with a model that does without that fold."""
 
-    lags: Lags
     rows: TrainingRows
 
     def cost(self, data: Data, stand_ins: StandIns) -> float:
@@ -50,18 +46,15 @@ class FreeRunJudge:
         """Return what calibrates a forecast, given a model without each portion."""
         held_out = (self.rows.pieces(data.rows[portions == each]) for each in np.unique(portions))
         series = ([piece.series for piece in pieces] for pieces in held_out)
-        return run_widths(self.lags, list(zip(models, series, strict=True)))
+        return run_widths(self.rows.lags, list(zip(models, series, strict=True)))
 
     def _fold_squares(self, data: Data, stand_ins: StandIns, restart: bool) -> Iterator[Floats]:
-        depth, spread = self.lags.depth, np.ptp(data.labels, axis=0) + TINY
+        depth, spread = self.rows.lags.depth, np.ptp(data.labels, axis=0) + TINY
         before: Piece | None = None
         for fold in np.unique(data.folds):
             stand_in, errors = stand_ins(data.folds == fold), []
             for piece in self.rows.pieces(data.rows[data.folds == fold][:LONGEST_RUN]):
-                if before and (before.stretch, before.last_row + 1) == (
-                    piece.stretch,
-                    piece.first_row,
-                ):
+                if before and piece.follows(before):
                     piece.series[:depth] = before.series[len(before.series) - depth :]
                 errors.append(self._errors(stand_in, piece.series, spread))
                 before = None if restart else piece
@@ -72,7 +65,7 @@ class FreeRunJudge:
 
         A lost run is given up. Far away all samples tie, so each step would search every one.
         """
-        lags, engine = self.lags, parts_of(stand_in.model).engine
+        lags, engine = self.rows.lags, parts_of(stand_in.model).engine
         predicted = series[:, : lags.outputs.width]
         measured = predicted.copy()
         for start in range(lags.depth, len(series), CHECKED_EVERY):

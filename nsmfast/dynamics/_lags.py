@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from nsmfast._base.arguments import as_count
 from nsmfast._base.arrays import Floats, Mask, is_in_range
 from nsmfast._base.names import Names, are_numbered, check_names
-from nsmfast._model import NSM
+from nsmfast._model import NSM, SmoothNSM, parts_of
 from nsmfast.dynamics._given import GivenLags, SignalLags
-from nsmfast.dynamics._records import Record, Signals
+from nsmfast.dynamics._records import Record, Signals, naming_record
 
 MOST_INPUTS = 10**6  # more come from a damaged file, and would exhaust the memory
 
@@ -68,11 +68,34 @@ class Lags:
             raise ValueError(f"these lags make the rows {named.row_names()}, not {columns}")
         return lags
 
-    def require_rows_of(self, model: NSM) -> None:
-        """Refuse a model whose rows have another width."""
-        width = model.X.shape[1]
+    def require_rows_of(self, model: NSM | SmoothNSM[NSM]) -> None:
+        """Refuse a model with another number of inputs or outputs."""
+        geometry = parts_of(model).geometry
+        width = geometry.inputs
         if sum(map(len, self.of_outputs + self.of_inputs)) != width:
             raise ValueError(f"these lags cannot make rows with the model's {width} inputs")
+        if geometry.outputs != self.outputs.width:
+            raise ValueError(
+                f"these lags are for {self.outputs.width} outputs, but the model has "
+                f"{geometry.outputs}"
+            )
+
+    def require_inputs(self, u: Any) -> None:
+        """Refuse None for inputs that a row holds."""
+        if u is None and self.is_driven:
+            raise ValueError("this model has inputs, so u cannot be None")
+
+    def read_records(self, pairs: list[tuple[Any, Any]], listed: bool) -> list[Record]:
+        """Read pairs (u, y). If they came as a list, an error says which is wrong."""
+        for u, _ in pairs:
+            self.require_inputs(u)
+        if not listed:  # the usual case in a loop, which naming the record would slow down
+            return [Record.read(*pairs[0], self.inputs, self.outputs)]
+        records = []
+        for number, (u, y) in enumerate(pairs):
+            with naming_record(number, listed):
+                records.append(Record.read(u, y, self.inputs, self.outputs))
+        return records
 
     def state(self) -> dict[str, Any]:
         """Return what a file keeps."""

@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import fields, replace
+from dataclasses import fields
 from functools import partial
 from typing import Any, Self
 
@@ -13,49 +13,50 @@ from numpy.typing import ArrayLike
 from nsmfast._base.arguments import as_count
 from nsmfast._base.arrays import Floats, Mask
 from nsmfast._base.progress import Progress
-from nsmfast._model import (
-    NSM,
-    SmoothNSM,
-    Wrapper,
-    calibration_of,
-    parts_of,
-    plain_model,
-    write_model,
-)
-from nsmfast.dynamics._forecast import STEPS, UNCALIBRATED, Forecast, half_widths
+from nsmfast._model import NSM, SmoothNSM, Wrapper, parts_of, plain_model, write_model
+from nsmfast.dynamics._fitting import FOLDS, fit_records
+from nsmfast.dynamics._forecast import Forecast, Forecaster
 from nsmfast.dynamics._given import GivenLags
-from nsmfast.dynamics._judge import FreeRunJudge
 from nsmfast.dynamics._lags import Lags
 from nsmfast.dynamics._picture import draw_forecast, draw_record
 from nsmfast.dynamics._plans import read_plans
-from nsmfast.dynamics._records import (
-    Record,
-    first_signals,
-    naming_record,
-    read_start,
-    split_records,
-)
-from nsmfast.dynamics._runs import TrainingRows
-from nsmfast.dynamics._search import chosen_lags, usual_lags
-from nsmfast.fitting import FitOptions, FitReport, Source, fit_rows
-
-FOLDS = 10
+from nsmfast.dynamics._records import read_start, split_records
+from nsmfast.fitting import FitOptions, FitReport, warn_of_suspects
 
 
 class NARX(Wrapper):
-    """A model of y(t) from past outputs and from inputs. Make one with `NARX.fit`.
+    """A dynamic model: it predicts y(t) from earlier outputs and inputs. See `NARX.fit`.
 
-    A record is inputs ``u``, (T,) or (T, m), and outputs ``y``, (T,) or (T, k). With no input,
-    ``u`` is None. A row of `model` holds each output at its first lag, each at its second, and
-    so on, and then the inputs likewise.
+    The data come as *records*. A record is the log of one experiment, at a fixed sampling period:
+    inputs ``u``, (T,) or (T, m), and outputs ``y``, (T,) or (T, k). With no input, ``u`` is None.
+
+    A *lag* says how many steps back a value is taken. The lagged values form a *row*, which an
+    ordinary `NSM` maps to y(t). With two lags each, the row is y(t-1), y(t-2), u(t-1), u(t-2).
+    With several outputs, all come at their first lag, then all at their second, and so on; the
+    inputs follow in the same way.
+
+    Call the class itself only to wrap a model of such rows that you already have.
 
     Parameters
     ----------
     model : NSM
-        A model of such rows. One that derives from a NARX's `model` brings the signals' names.
+        A model from a row to y(t). If it was derived from another NARX's `model`, the signals
+        keep their names.
     output_lags, input_lags : int or sequence of int, or a dict or list of them
-        A number n means lags 1 to n. An input lag may be 0. A dict by name, or a list of lists,
-        gives each signal its own.
+        A number n means lags 1 to n, and a sequence means just those lags. An input lag may be 0.
+        To give each signal its own lags, pass a dict by name, or a list of lists.
+
+    Examples
+    --------
+    >>> import numpy as np, nsmfast
+    >>> from scipy.signal import lfilter
+    >>> u = np.random.default_rng(0).uniform(-1, 1, 200)
+    >>> y = lfilter([0, 0.5], [1, -0.8], u)  # y(t) = 0.8 y(t-1) + 0.5 u(t-1)
+    >>> rows = np.c_[y[:-1], u[:-1]]
+    >>> model = nsmfast.NSM(rows, y[1:], lipschitz=1)
+    >>> narx = nsmfast.NARX(model, output_lags=1, input_lags=1)
+    >>> print(np.allclose(narx.predict(u, y)[1:], y[1:]))
+    True
     """
 
     __slots__ = ("_lags", "_model")
@@ -66,10 +67,7 @@ class NARX(Wrapper):
                 "a NARX needs the model before smoothing; pass its .model. "
                 "Then call the NARX's smoothed()"
             )
-        if not isinstance(model, NSM):
-            raise TypeError(
-                f"model must be an nsmfast.NSM, such as a NARX's .model, not {type(model).__name__}"
-            )
+        _require_nsm(model)
         self._model, self._lags = model, Lags.of_model(model, output_lags, input_lags)
 
     @classmethod
@@ -80,12 +78,36 @@ class NARX(Wrapper):
         return narx
 
     def with_model(self, model: NSM) -> Self:
-        """Return a NARX with these lags, around another model of the same rows."""
+        """Return a NARX with the same lags, around another model of the same rows.
+
+        Parameters
+        ----------
+        model : NSM
+            Usually one that was derived from `model`, as by `NSM.select`.
+
+        Returns
+        -------
+        NARX
+
+        Examples
+        --------
+        >>> import numpy as np, nsmfast
+        >>> from scipy.signal import lfilter
+        >>> u = np.random.default_rng(0).uniform(-1, 1, 200)
+        >>> y = lfilter([0, 0.5], [1, -0.8], u)  # y(t) = 0.8 y(t-1) + 0.5 u(t-1)
+        >>> narx = nsmfast.NARX.fit(u, y, output_lags=1, input_lags=1)
+        >>> recent = narx.with_model(narx.model.select(slice(-50, None)))
+        >>> recent.model.X.shape
+        (50, 2)
+        """
+        if not isinstance(model, SmoothNSM):
+            _require_nsm(model)
+        self._lags.require_rows_of(model)
         return self._assembled(model, self._lags)
 
     @classmethod
     def from_state(cls, model: NSM, state: dict[str, Any]) -> Self:
-        """Take lags from a file, which must fit the model."""
+        # For `load`: the lags come from a file, and must fit the model.
         return cls._assembled(model, Lags.from_state(model, state))
 
     @classmethod
@@ -100,66 +122,78 @@ class NARX(Wrapper):
         folds: int = FOLDS,
         **options: Any,
     ) -> Self:
-        """Fit a model, judged both one step ahead and on free runs over held-out stretches.
+        """Fit a dynamic model to logged inputs and outputs.
+
+        It works as `nsmfast.fit` does on the lagged rows. Each candidate model is judged on
+        stretches of the log that it has not seen: both one step ahead, and in a *free run*, where
+        it is fed its own predictions. Print ``narx.report`` to see the result.
 
         Parameters
         ----------
         u, y : array_like or DataFrame, or lists of them
-            One record, or a list of arrays with one for each record. No row spans a missing
-            value or a gap in a time index; ``report.steps_left_out`` counts what that costs.
-            With no input, ``u`` is None.
+            One record, or two lists with an array for each record. With no input, ``u`` is None.
+            Steps next to a missing value, or to a gap in a time index, are left out;
+            ``report.steps_left_out`` counts them.
         output_lags, input_lags : "auto", int or sequence of int, or a dict or list of them
-            As for `NARX`. "auto" chooses each signal's lags, dead time included, and gives none to
-            an input that has no effect. A given ``lipschitz``, ``weights`` or ``baseline`` means
-            something only for rows that you know, so with it "auto" is lags up to 2.
+            As for `NARX`. "auto" chooses the lags of each signal, finds dead times, and drops an
+            input that has no effect. If you give ``lipschitz``, or your own ``weights`` or
+            ``baseline``, those hold only for a known row, so "auto" then means lags 1 and 2.
         feedthrough : bool
-            Whether "auto" takes input lag 0. Leave it off under feedback, where u(t) is computed
-            from y(t): the model would learn the controller.
+            Whether "auto" may use the present input u(t) to predict y(t). Leave it off for data
+            from a closed loop, where u(t) is computed from y(t): the model would learn the
+            controller, and not the plant.
         folds : int
-            The number of contiguous folds.
+            The number of consecutive stretches that the log is cut into, to hold them out in turn.
         **options
             Any other keyword of `nsmfast.fit`.
 
         Returns
         -------
         NARX
+
+        Warns
+        -----
+        SuspectRowsWarning
+            If some steps seem to hold gross errors.
+
+        Examples
+        --------
+        The fit finds a dead time of three steps.
+
+        >>> import numpy as np, nsmfast
+        >>> from scipy.signal import lfilter
+        >>> u = np.random.default_rng(0).uniform(-1, 1, 200)
+        >>> y = lfilter([0, 0, 0, 0.5], [1, -0.8], u)  # y(t) = 0.8 y(t-1) + 0.5 u(t-3)
+        >>> narx = nsmfast.NARX.fit(u, y)
+        >>> narx.output_lags, narx.input_lags
+        ((1,), (3,))
+        >>> print(narx.report.free_run_error < 1e-6)
+        True
         """
         if unknown := sorted(options.keys() - {field.name for field in fields(FitOptions)}):
             raise TypeError(f"NARX.fit takes the keywords of nsmfast.fit, not {', '.join(unknown)}")
-        of_outputs, of_inputs = GivenLags.of_outputs(output_lags), GivenLags.of_inputs(input_lags)
-        pairs, listed = split_records(u, y, depth=max(of_outputs.longest, of_inputs.longest))
-        with naming_record(0, listed):
-            inputs, outputs, y_is_table = first_signals(*pairs[0])
-        given = of_outputs.for_each(outputs) + of_inputs.for_each(inputs)
-        lags = Lags.of_columns(usual_lags(given, outputs.width, feedthrough), outputs, inputs)
-        records = _read_records(pairs, listed, lags)
-        for number, record in enumerate(records):
-            with naming_record(number, listed):
-                if (steps := len(record.series)) <= lags.depth:
-                    raise ValueError(f"{steps} steps are too few for a lag of {lags.depth}")
-        lags_in_words = lags.in_words()
-        if None in given and not _presumes_rows(FitOptions(**options)):
-            free = [column for column, each in enumerate(given) if each is None]
-            lags, lags_in_words = chosen_lags(records, lags, free, feedthrough)
+        given = GivenLags.of_outputs(output_lags), GivenLags.of_inputs(input_lags)
         folds = as_count("folds", folds, 2)
-        model = fit_records(lags, lags_in_words, records, y_is_table, folds, FitOptions(**options))
-        return cls._assembled(model, lags)
+        model, rows = fit_records(u, y, *given, feedthrough, folds, FitOptions(**options))
+        warn_of_suspects(model.report, rows.describe)
+        return cls._assembled(model, rows.lags)
 
     @property
     def model(self) -> NSM:
-        """The model of the lagged rows."""
+        """The ordinary model that maps a row of lagged values to y(t)."""
         return self._model
 
     @property
     def report(self) -> FitReport | None:
-        """The model's report."""
+        """What the fit chose and measured; None if the model was not fitted."""
         return self._model.report
 
     @property
     def output_lags(self) -> Any:
-        """The lags of the outputs: a tuple if all share them.
+        """The lags of the outputs, as a tuple such as ``(1, 2)``.
 
-        Otherwise a tuple for each output: in a dict if they have names, or else in a tuple.
+        If the outputs have different lags, there is a tuple for each output. These come in a dict
+        if the outputs have names, and otherwise in a tuple.
         """
         return self._lags.output_lags
 
@@ -170,23 +204,65 @@ class NARX(Wrapper):
 
     @property
     def depth(self) -> int:
-        """The longest lag, which is how many first outputs a free run needs."""
+        """The longest lag. A free run needs this many measured outputs to start from."""
         return self._lags.depth
 
     def replace(self, **changes: Any) -> Self:
-        """Return a NARX with these lags and other constants; see `NSM.replace`."""
+        """Return a NARX with the same lags and samples, and other constants.
+
+        Parameters
+        ----------
+        **changes
+            As for `NSM.replace`.
+
+        Returns
+        -------
+        NARX
+
+        Examples
+        --------
+        >>> import numpy as np, nsmfast
+        >>> from scipy.signal import lfilter
+        >>> u = np.random.default_rng(0).uniform(-1, 1, 200)
+        >>> y = lfilter([0, 0.5], [1, -0.8], u)  # y(t) = 0.8 y(t-1) + 0.5 u(t-1)
+        >>> narx = nsmfast.NARX.fit(u, y, output_lags=1, input_lags=1)
+        >>> cautious = narx.replace(margin=3)
+        >>> cautious.model.margin
+        3.0
+        """
         return self.with_model(plain_model(self).replace(**changes))
 
     def smoothed(self, tolerance: ArrayLike | None = None) -> Self:
         """Return a NARX whose `model` is smoothed, for a solver; see `NSM.smoothed`.
 
-        It predicts, bounds, simulates and saves. Intervals and forecasts stay with this one.
+        The result can predict, bound, simulate and be saved. For `interval` and `forecast`, keep
+        the original.
+
+        Parameters
+        ----------
+        tolerance : float or array_like, (k,), optional
+            As for `NSM.smoothed`.
+
+        Returns
+        -------
+        NARX
+
+        Examples
+        --------
+        >>> import numpy as np, nsmfast
+        >>> from scipy.signal import lfilter
+        >>> u = np.random.default_rng(0).uniform(-1, 1, 200)
+        >>> y = lfilter([0, 0.5], [1, -0.8], u)  # y(t) = 0.8 y(t-1) + 0.5 u(t-1)
+        >>> narx = nsmfast.NARX.fit(u, y, output_lags=1, input_lags=1)
+        >>> smooth = narx.smoothed(tolerance=0.001)
+        >>> print(np.nanmax(abs(smooth.predict(u, y) - narx.predict(u, y))) <= 0.001)
+        True
         """
         smooth: Any = plain_model(self).smoothed(tolerance)  # it answers queries as an NSM does
         return self.with_model(smooth)
 
     def rows(self, u: Any, y: Any) -> Any:
-        """Return what `model` takes to predict each step from `depth` on.
+        """Return the rows of lagged values that `model` takes, for the steps from `depth` on.
 
         Parameters
         ----------
@@ -197,6 +273,18 @@ class NARX(Wrapper):
         -------
         ndarray, (T - depth, d), or a list of them
             A row that lacks a value or spans a gap is all NaN.
+
+        Examples
+        --------
+        >>> import numpy as np, nsmfast
+        >>> from scipy.signal import lfilter
+        >>> u = np.random.default_rng(0).uniform(-1, 1, 200)
+        >>> y = lfilter([0, 0.5], [1, -0.8], u)  # y(t) = 0.8 y(t-1) + 0.5 u(t-1)
+        >>> narx = nsmfast.NARX.fit(u, y, output_lags=1, input_lags=1)
+        >>> narx.model.input_names
+        ('y(t-1)', 'u(t-1)')
+        >>> narx.rows([10, 20, 30], [1, 2, 3]).tolist()
+        [[1.0, 10.0], [2.0, 20.0]]
         """
         rows = self._one_step(u, y, lambda known: [known])[0]
         if isinstance(rows, list):
@@ -214,7 +302,7 @@ class NARX(Wrapper):
         lags = self._lags
         pairs, listed = split_records(u, y, lags.depth, (lags.inputs.width, lags.outputs.width))
         by_record = []
-        for record in _read_records(pairs, listed, lags):
+        for record in lags.read_records(pairs, listed):
             rows, known = lags.known_rows(record)
             by_record.append([_aligned(answers, known) for answers in ask(rows)])
         if not listed:
@@ -222,7 +310,7 @@ class NARX(Wrapper):
         return tuple(list(each) for each in zip(*by_record, strict=True))
 
     def predict(self, u: Any, y: Any, **options: Any) -> Any:
-        """Predict each y(t) from the measured past.
+        """Predict each y(t) one step ahead, from the measurements before it.
 
         Parameters
         ----------
@@ -234,12 +322,25 @@ class NARX(Wrapper):
         Returns
         -------
         ndarray shaped as ``y``, or a list of them
-            NaN until the lags are filled, at the start and after a gap. y(t) itself may be NaN.
+            Entry t is the prediction of y(t). It is NaN where the past is too short: for the first
+            `depth` steps, and just after a gap. y(t) itself is not used, and may be NaN.
+
+        Examples
+        --------
+        >>> import numpy as np, nsmfast
+        >>> from scipy.signal import lfilter
+        >>> u = np.random.default_rng(0).uniform(-1, 1, 200)
+        >>> y = lfilter([0, 0.5], [1, -0.8], u)  # y(t) = 0.8 y(t-1) + 0.5 u(t-1)
+        >>> narx = nsmfast.NARX.fit(u, y, output_lags=1, input_lags=1)
+        >>> narx.predict([1, 0, 0], [0.5, 0.9, np.nan]).round(2).tolist()
+        [nan, 0.9, 0.72]
         """
         return self._one_step(u, y, lambda rows: [self._model.predict(rows, **options)])[0]
 
     def bounds(self, u: Any, y: Any, measurement: bool = False, **options: Any) -> tuple[Any, Any]:
-        """Bound each y(t), given the measured past.
+        """Return a floor and a ceiling for each y(t), given the measurements before it.
+
+        They hold if the model's constants are true. A fit only estimates those.
 
         Parameters
         ----------
@@ -251,12 +352,30 @@ class NARX(Wrapper):
         Returns
         -------
         floor, ceiling
-            Each as `predict` returns.
+            Each is shaped as the result of `predict`.
+
+        Examples
+        --------
+        A measurement outside its band points to a fault.
+
+        >>> import numpy as np, nsmfast
+        >>> from scipy.signal import lfilter
+        >>> u = np.random.default_rng(0).uniform(-1, 1, 200)
+        >>> y = lfilter([0, 0.5], [1, -0.8], u)  # y(t) = 0.8 y(t-1) + 0.5 u(t-1)
+        >>> y += np.random.default_rng(1).normal(0, 0.01, 200)
+        >>> narx = nsmfast.NARX.fit(u, y, output_lags=1, input_lags=1)
+        >>> y[-1] += 1
+        >>> floor, ceiling = narx.bounds(u, y, measurement=True)
+        >>> np.flatnonzero((y < floor) | (y > ceiling)).tolist()
+        [199]
         """
         return self._one_step(u, y, partial(self._model.bounds, measurement=measurement, **options))
 
     def interval(self, u: Any, y: Any, coverage: float = 0.95, **options: Any) -> tuple[Any, Any]:
-        """Return a calibrated interval for each measurement y(t), given the measured past.
+        """Return an interval for each measurement y(t), given the measurements before it.
+
+        The intervals hold about the share `coverage` of new measurements, as long as the plant
+        and its inputs are like those that were fitted.
 
         Parameters
         ----------
@@ -268,7 +387,19 @@ class NARX(Wrapper):
         Returns
         -------
         low, high
-            Each as `predict` returns.
+            Each is shaped as the result of `predict`.
+
+        Examples
+        --------
+        >>> import numpy as np, nsmfast
+        >>> from scipy.signal import lfilter
+        >>> u = np.random.default_rng(0).uniform(-1, 1, 200)
+        >>> y = lfilter([0, 0.5], [1, -0.8], u)  # y(t) = 0.8 y(t-1) + 0.5 u(t-1)
+        >>> y += np.random.default_rng(1).normal(0, 0.01, 200)
+        >>> narx = nsmfast.NARX.fit(u, y, output_lags=1, input_lags=1)
+        >>> low, high = narx.interval(u, y, coverage=0.9)
+        >>> print(f"{np.mean((low <= y) & (y <= high)):.1f}")
+        0.9
         """
         return self._one_step(
             u, y, partial(plain_model(self).interval, coverage=coverage, **options)
@@ -277,15 +408,16 @@ class NARX(Wrapper):
     def simulate(
         self, u: ArrayLike, y_initial: ArrayLike, *, progress: bool | None = None
     ) -> Floats:
-        """Run the model on its own predictions.
+        """Simulate the response to some inputs: a free run, in which predictions are fed back.
 
         Parameters
         ----------
         u : array_like or DataFrame, (T,) or (T, m)
-            With no input, the number of steps T.
+            The inputs at all T steps, those of ``y_initial`` included. If the model has no input,
+            pass the number T.
         y_initial : array_like or DataFrame, (n,) or (n, k)
-            The first outputs; at least `depth`, and fewer than ``u`` has steps.
-            One step may come by itself.
+            The outputs at the first n steps, where `depth` <= n < T. A single step may be given as
+            a number, or as (k,).
         progress : bool, optional
             As for `NSM`.
 
@@ -297,7 +429,19 @@ class NARX(Wrapper):
         Raises
         ------
         ValueError
-            If the run diverges out of the range of numbers that a model takes.
+            If the run diverges so far that the numbers overflow.
+
+        Examples
+        --------
+        A step response.
+
+        >>> import numpy as np, nsmfast
+        >>> from scipy.signal import lfilter
+        >>> u = np.random.default_rng(0).uniform(-1, 1, 200)
+        >>> y = lfilter([0, 0.5], [1, -0.8], u)  # y(t) = 0.8 y(t-1) + 0.5 u(t-1)
+        >>> narx = nsmfast.NARX.fit(u, y, output_lags=1, input_lags=1)
+        >>> narx.simulate(np.ones(5), y_initial=[0]).round(2).tolist()
+        [0.0, 0.5, 0.9, 1.22, 1.48]
         """
         series, _ = self._free_run(u, y_initial, progress)
         return self._as_outputs(series).copy()
@@ -327,12 +471,14 @@ class NARX(Wrapper):
         threads: int | None = None,
         progress: bool | None = None,
     ) -> Floats:
-        """Run many plans from one past. Each gives the bits that `simulate` does.
+        """Simulate many input sequences, or *plans*, from the same start, as sampling MPC does.
+
+        Each run equals that of `simulate` exactly, but this is much quicker than a loop.
 
         Parameters
         ----------
         U : array_like, (B, T) or (B, T, m), or a list of DataFrames
-            Each plan is a ``u`` of `simulate`, so it starts with the inputs of the past steps.
+            B plans. Each is a ``u`` of `simulate`, so it includes the steps of ``y_initial``.
         y_initial
             As for `simulate`.
         threads, progress
@@ -345,8 +491,22 @@ class NARX(Wrapper):
         Warns
         -----
         RuntimeWarning
-            If runs diverge. Those are ``inf`` from there on, so that no search for the least cost
-            picks them. The others are not affected.
+            If some runs diverge. They are ``inf`` from that step on, so that a search for the
+            least cost never picks them. The other runs are not affected.
+
+        Examples
+        --------
+        Where do three constant inputs lead?
+
+        >>> import numpy as np, nsmfast
+        >>> from scipy.signal import lfilter
+        >>> u = np.random.default_rng(0).uniform(-1, 1, 200)
+        >>> y = lfilter([0, 0.5], [1, -0.8], u)  # y(t) = 0.8 y(t-1) + 0.5 u(t-1)
+        >>> narx = nsmfast.NARX.fit(u, y, output_lags=1, input_lags=1)
+        >>> plans = np.outer([0.2, 0.4, 0.6], np.ones(10))
+        >>> runs = narx.simulate_many(plans, y_initial=[0])
+        >>> runs[:, -1].round(2).tolist()
+        [0.43, 0.87, 1.3]
         """
         lags, engine = self._lags, parts_of(self._model).engine
         series, known = read_plans(U, y_initial, lags)
@@ -369,50 +529,68 @@ class NARX(Wrapper):
         *,
         progress: bool | None = None,
     ) -> Forecast:
-        """Return a free run, with a calibrated interval for the measurement at each step.
+        """Simulate as `simulate` does, and add an interval for the measurement at each step.
 
-        The widths come from the fit's free runs over held-out stretches. They hold for inputs and
-        states like those of the records, and are no bounds.
+        The widths come from the errors of free runs that the fit made on data that it held out.
+        They hold for inputs and states like those in the records. They are not bounds; for those,
+        see `nsmfast.analysis.tube`.
 
         Parameters
         ----------
         u, y_initial, progress
             As for `simulate`.
         coverage : float
-            The share of measurements to hold at each step by itself, not along the whole run.
+            The share of measurements that the interval should hold at any one step. A whole run
+            stays inside less often.
 
         Returns
         -------
         Forecast
-            ``prediction``, ``low`` and ``high``, each as `simulate` returns, and ``horizon``.
+            Its ``prediction``, ``low`` and ``high`` are each shaped as the result of `simulate`.
 
         Raises
         ------
         ValueError
-            If the model was not fitted, has too few rows for the coverage, or diverges.
+            If the model does not come from `NARX.fit`, if its records were too short for such a
+            high coverage, or if the run diverges.
+
+        Examples
+        --------
+        >>> import numpy as np, nsmfast
+        >>> from scipy.signal import lfilter
+        >>> u = np.random.default_rng(0).uniform(-1, 1, 200)
+        >>> y = lfilter([0, 0.5], [1, -0.8], u)  # y(t) = 0.8 y(t-1) + 0.5 u(t-1)
+        >>> y += np.random.default_rng(1).normal(0, 0.01, 200)
+        >>> narx = nsmfast.NARX.fit(u, y, output_lags=1, input_lags=1)
+        >>> ahead = narx.forecast(np.full(4, 0.5), y_initial=[0], coverage=0.9)
+        >>> ahead.prediction.round(2).tolist()
+        [0.0, 0.25, 0.45, 0.61]
+        >>> print(f"{ahead.low[-1]:.2f} to {ahead.high[-1]:.2f}")
+        0.59 to 0.63
         """
-        parts, calibration = parts_of(self._model), calibration_of(plain_model(self))
-        if calibration is None or not calibration.run_widths.size:
-            raise ValueError(UNCALIBRATED)
-        calibration.rank(coverage)  # refuses one that the rows cannot support
-        series, known = self._free_run(u, y_initial, progress)
-        table, lags = calibration.run_widths, self._lags
-        half = half_widths(table, float(coverage), len(series) - known)
-        if parts.settings.domain is not None:
-            inside = parts.engine.are_in_domain(lags.rows(series[known - lags.depth :]))
-            half = np.where(np.logical_and.accumulate(inside)[:, np.newaxis], half, np.inf)
-        prediction = series[:, : lags.outputs.width].copy()
-        low, high = prediction.copy(), prediction.copy()
-        np.maximum(prediction[known:] - half, calibration.ends[:, 0], out=low[known:])
-        np.minimum(prediction[known:] + half, calibration.ends[:, 1], out=high[known:])
-        shaped = self._as_outputs
-        horizon = int(STEPS[table.shape[1] - 1])
-        return Forecast(shaped(prediction), shaped(low), shaped(high), horizon)
+        forecaster = Forecaster(plain_model(self), self._lags, coverage)
+        curves = forecaster.around(*self._free_run(u, y_initial, progress))
+        prediction, low, high = map(self._as_outputs, curves)
+        return Forecast(prediction, low, high, forecaster.horizon)
 
     def plot(
         self, u: Any, y: Any, *, output: Any = 0, coverage: float | None = None, ax: Any = None
     ) -> Any:
-        """Draw a record with the one-step band and the free run; see `nsmfast.plot.narx`."""
+        """Draw a record, with the one-step prediction, its band and the free run.
+
+        The arguments are those of `nsmfast.plot.narx`. Returns the matplotlib Axes.
+
+        Examples
+        --------
+        >>> import numpy as np, nsmfast
+        >>> from scipy.signal import lfilter
+        >>> u = np.random.default_rng(0).uniform(-1, 1, 200)
+        >>> y = lfilter([0, 0.5], [1, -0.8], u)  # y(t) = 0.8 y(t-1) + 0.5 u(t-1)
+        >>> narx = nsmfast.NARX.fit(u, y, output_lags=1, input_lags=1)
+        >>> ax = narx.plot(u, y)
+        >>> [line.get_label() for line in ax.lines]
+        ['measured', 'one step', 'free run']
+        """
         return draw_record(self, self._lags, u, y, output, coverage, ax)
 
     def plot_forecast(
@@ -425,11 +603,38 @@ class NARX(Wrapper):
         coverage: float = 0.95,
         ax: Any = None,
     ) -> Any:
-        """Draw a forecast with its interval; see `nsmfast.plot.forecast`."""
+        """Draw a forecast with its interval, and what was measured if you give that.
+
+        The arguments are those of `nsmfast.plot.forecast`. Returns the matplotlib Axes.
+
+        Examples
+        --------
+        >>> import numpy as np, nsmfast
+        >>> from scipy.signal import lfilter
+        >>> u = np.random.default_rng(0).uniform(-1, 1, 200)
+        >>> y = lfilter([0, 0.5], [1, -0.8], u)  # y(t) = 0.8 y(t-1) + 0.5 u(t-1)
+        >>> y += np.random.default_rng(1).normal(0, 0.01, 200)
+        >>> narx = nsmfast.NARX.fit(u, y, output_lags=1, input_lags=1)
+        >>> ax = narx.plot_forecast(u[:15], y[:1], measured=y[:15])
+        >>> [line.get_label() for line in ax.lines]
+        ['forecast', 'measured']
+        """
         return draw_forecast(self, self._lags, u, y_initial, measured, output, coverage, ax)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model, its lags and its report to one file, which `nsmfast.load` opens."""
+        """Write the model, its lags and its report to one file, which `nsmfast.load` opens.
+
+        Examples
+        --------
+        >>> import numpy as np, nsmfast
+        >>> from scipy.signal import lfilter
+        >>> u = np.random.default_rng(0).uniform(-1, 1, 200)
+        >>> y = lfilter([0, 0.5], [1, -0.8], u)  # y(t) = 0.8 y(t-1) + 0.5 u(t-1)
+        >>> narx = nsmfast.NARX.fit(u, y, output_lags=1, input_lags=1)
+        >>> narx.save("plant.nsm")
+        >>> nsmfast.load("plant.nsm").input_lags
+        (1,)
+        """
         model, lags = self._model, self._lags.state()
         if isinstance(model, SmoothNSM):
             state = {"lags": lags, "tolerances": model.deviations}
@@ -450,37 +655,11 @@ def lags_of(narx: NARX) -> Lags:
     return narx._lags  # noqa: SLF001 - the one door, as `parts_of` is for a model
 
 
-def fit_records(
-    lags: Lags,
-    lags_in_words: str,
-    records: list[Record],
-    y_is_table: bool,
-    folds: int,
-    options: FitOptions,
-) -> NSM:
-    """Fit a model to the rows of checked records."""
-    rows = TrainingRows(lags, records, folds)
-    source = Source(
-        input_names=lags.row_names(),
-        output_names=lags.outputs.names,
-        judge=FreeRunJudge(lags, rows),
-        spoiled=rows.spoiled,
-        describe=rows.describe,
-        steps_left_out=rows.steps_left_out,
-        lags=lags_in_words,
-        calls_between=1,
-    )
-    labels = rows.labels if y_is_table else rows.labels[:, 0]
-    return fit_rows(rows.X, labels, replace(options, folds=rows.folds), source)
-
-
-def _presumes_rows(options: FitOptions) -> bool:
-    """Whether a setting was given that has a meaning only for certain lags."""
-    made_for_rows = (
-        each is not None and not isinstance(each, str)
-        for each in (options.weights, options.baseline)
-    )
-    return options.lipschitz is not None or any(made_for_rows)
+def _require_nsm(model: object) -> None:
+    if not isinstance(model, NSM):
+        raise TypeError(
+            f"model must be an nsmfast.NSM, such as a NARX's .model, not {type(model).__name__}"
+        )
 
 
 def _aligned(answers: Floats, known: Mask) -> Floats:
@@ -489,15 +668,3 @@ def _aligned(answers: Floats, known: Mask) -> Floats:
     steps.fill(np.nan)
     steps[known] = answers
     return steps
-
-
-def _read_records(pairs: list[tuple[Any, Any]], listed: bool, lags: Lags) -> list[Record]:
-    if lags.is_driven and any(u is None for u, _ in pairs):
-        raise ValueError("this model has inputs, so u cannot be None")
-    if not listed:
-        return [Record.read(*pairs[0], lags.inputs, lags.outputs)]
-    records = []
-    for number, (u, y) in enumerate(pairs):
-        with naming_record(number, listed):
-            records.append(Record.read(u, y, lags.inputs, lags.outputs))
-    return records

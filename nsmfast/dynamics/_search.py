@@ -4,7 +4,7 @@
 2. All signals climb a ladder of ever more lags together, and then each moves by itself.
 3. Single far lags are added where they pay, as for an echo or a season.
 
-`_stand_ins` scores each trial. The full fit then runs once.
+`_sketches` scores each trial. The full fit then runs once.
 """
 
 from nsmfast.dynamics._delays import SHARE_FOR_DELAYS, Regression, dead_times
@@ -12,7 +12,7 @@ from nsmfast.dynamics._excerpt import Excerpt, unbroken_stretches
 from nsmfast.dynamics._given import USUAL, SignalLags
 from nsmfast.dynamics._lags import Lags
 from nsmfast.dynamics._records import Record
-from nsmfast.dynamics._stand_ins import Cost, held_out_cost
+from nsmfast.dynamics._sketches import Cost, held_out_cost
 
 # A signal's lags, counted from its first. The last rungs reach far, for plants sampled quickly.
 LADDER = (
@@ -74,7 +74,7 @@ class Search:
         self._dead_times = dead_times(excerpt, self._earliest_input) if self._free_inputs else {}
         self._first = {at: self._dead_times.get(at, self._earliest(at)) for at in self._free}
         self._rungs = dict.fromkeys(self._free, USUAL_RUNG)
-        # On a quick plant, far lags win only by making up for what the stand-ins miss.
+        # On a quick plant, far lags win only by making up for what the sketches miss.
         self._top_rung = len(LADDER) - 1 if excerpt.is_slow else FIRST_SPARSE_RUNG - 1
         self._reach = max(usual.depth, excerpt.reach(SHARE_FOR_DELAYS))
         self._skipped = min(MODEST_DEPTH, excerpt.reach(SHARE_FOR_DELAYS / 2))

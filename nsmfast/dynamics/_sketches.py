@@ -1,4 +1,4 @@
-"""Scores lags by cheap stand-ins for the full fit: least squares, a polynomial, and bent lines."""
+"""Scores lags by cheap sketches of the full fit: least squares, a polynomial, and bent lines."""
 
 import math
 from collections.abc import Callable
@@ -11,8 +11,8 @@ from nsmfast._base.arrays import Floats, Rows
 from nsmfast._model import NSM, Affine, Trend, least_squares, parts_of
 from nsmfast.dynamics._excerpt import Excerpt
 from nsmfast.dynamics._lags import Lags
-from nsmfast.fitting import contiguous_folds, polynomial_trend
-from nsmfast.fitting.trends import Curve, baseline_of, ramp_trend
+from nsmfast.fitting import contiguous_folds
+from nsmfast.fitting.trends import Curve, baseline_of, polynomial_trend, ramp_trend
 
 FOLDS = 4
 LOST = 10.0  # the error of a run that has diverged, in standard deviations
@@ -34,7 +34,7 @@ class Cost(NamedTuple):
 
 
 def held_out_cost(excerpt: Excerpt, lags: Lags, skipped: int) -> Cost:
-    """Return the cost of the best stand-in.
+    """Return the cost of the best sketch.
 
     The first `skipped` steps of each piece are not scored, so that different lags can be compared.
     """

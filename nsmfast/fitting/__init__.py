@@ -9,15 +9,15 @@ Start with `fit_rows` in `_fit`, which takes these steps:
 5. `_selection`: the `trends` that challenge it, as `_learners`. `_judging` has the last word.
 6. `_held_out`: models that have each not seen one portion of the rows.
 7. `_assessment`: from those, the `_band`, the intervals' scale in `_calibrating`, and the figures,
-   which `_report` holds and `_layout` prints.
+   which `_report` holds, `_wording` puts into words, and `_saved_report` reads from a file.
 """
 
-from nsmfast.fitting._data import Data, StandIn
-from nsmfast.fitting._fit import Source, SuspectRowsWarning, fit, fit_rows
+from nsmfast.fitting._data import Data, StandIn, StandIns
+from nsmfast.fitting._fit import Source, fit, fit_rows
 from nsmfast.fitting._folds import contiguous_folds
-from nsmfast.fitting._options import FitOptions
-from nsmfast.fitting._report import FitReport
-from nsmfast.fitting.trends import polynomial_trend
+from nsmfast.fitting._options import FitOptions, is_auto
+from nsmfast.fitting._report import FitReport, SuspectRowsWarning, warn_of_suspects
+from nsmfast.fitting._saved_report import saved_fit_report
 
 __all__ = [
     "Data",
@@ -25,9 +25,12 @@ __all__ = [
     "FitReport",
     "Source",
     "StandIn",
+    "StandIns",
     "SuspectRowsWarning",
     "contiguous_folds",
     "fit",
     "fit_rows",
-    "polynomial_trend",
+    "is_auto",
+    "saved_fit_report",
+    "warn_of_suspects",
 ]

@@ -17,8 +17,7 @@ from nsmfast._model import PAIR_ROUNDING, Output, PairSearch, parts_of, residual
 from nsmfast.fitting._data import Data, Pattern, shuffled
 from nsmfast.fitting._folds import Plan
 from nsmfast.fitting._held_out import Split, root_mean_square
-from nsmfast.fitting._options import FitOptions, of_output
-from nsmfast.fitting._report import WANTED_COVERAGE
+from nsmfast.fitting._options import WANTED_COVERAGE, FitOptions, of_output
 
 LEAST_MARGIN = 1.1  # at 1, the bounds on f meet between the steepest pair
 # The margin is at least 1 + this / their number. The best fit to a few settings is partly luck.

@@ -61,20 +61,23 @@ class StandIn(NamedTuple):
     held_out: Rows | None
 
 
-class Judge(Protocol):
-    """Tries models on more than single rows. `stand_ins` gives one for the mask of each fold."""
+StandIns = Callable[[Mask], StandIn]  # gives one for the mask of each fold
 
-    def cost(self, data: Data, stand_ins: Callable[[Mask], StandIn]) -> float:
+
+class Judge(Protocol):
+    """Tries models on more than single rows."""
+
+    def cost(self, data: Data, stand_ins: StandIns) -> float:
         """Return a logarithm of squared errors."""
 
-    def error(self, data: Data, stand_ins: Callable[[Mask], StandIn]) -> Floats:
+    def error(self, data: Data, stand_ins: StandIns) -> Floats:
         """Return the root mean square error of each output."""
 
     def run_widths(self, data: Data, portions: Rows, models: Sequence[NSM]) -> Floats:
         """Return that array of a `Calibration`, given a model without each portion."""
 
 
-def without_own_portion(models: Sequence[NSM], portions: Rows) -> Callable[[Mask], StandIn]:
+def without_own_portion(models: Sequence[NSM], portions: Rows) -> StandIns:
     """Return the stand-ins for a judge, given a model without each portion, in their order."""
     rank = np.unique(portions, return_inverse=True)[1]
     return lambda rows: StandIn(models[rank[rows][0]], None)

@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -31,7 +30,7 @@ from nsmfast.fitting._folds import PORTIONS, Plan, plan_folds
 from nsmfast.fitting._held_out import can_hold_out
 from nsmfast.fitting._options import FitOptions
 from nsmfast.fitting._recipe import Recipe
-from nsmfast.fitting._report import CONSTANTS, FitReport, per_output
+from nsmfast.fitting._report import FitReport, constants_of, warn_of_suspects
 from nsmfast.fitting._resemblance import are_stepped
 from nsmfast.fitting._selection import with_trends
 from nsmfast.fitting._suspects import Screening
@@ -40,10 +39,6 @@ from nsmfast.fitting._wild_inputs import wild_rows
 RETUNED_UP_TO = 4000  # rows; with more, a few dozen tuned numbers cannot flatter the error
 TRIALS_PER_TUNING = 200  # roughly; only the progress bar uses it
 CONSTANT_SLACK = 1.25 * 2.0**-23  # relative; a constant input still counts in float32
-
-
-class SuspectRowsWarning(UserWarning):
-    """`fit` found rows that the other samples cannot explain."""
 
 
 def fit(
@@ -64,39 +59,59 @@ def fit(
     drop_suspects: bool = True,
     progress: bool | None = None,
 ) -> NSM:
-    """Return a model whose settings are chosen from the data, with a `FitReport` as ``.report``.
+    """Fit a model to a table of measurements, and choose all its settings from the data.
 
-    The constants are estimates, so the bounds are no guarantees: the report gives the coverage
-    that was measured. The same data always give the same model.
+    Each choice is judged on *held-out* rows: rows that are set aside while a model is built, and
+    that it must then predict. Print ``model.report`` to see the choices and the measured errors.
+    For a dynamic system, use `NARX.fit`.
+
+    The Lipschitz constant and the noise are estimates, so the model's bounds are not guaranteed.
+    The report says how many held-out rows they held. The same data always give the same model.
 
     Parameters
     ----------
     X, y
-        As for `NSM`.
+        The inputs, (N, d), and the outputs, (N,) or (N, k), as for `NSM`.
     lipschitz, noise, margin, shrink : optional
-        Kept if given, chosen otherwise.
+        As for `NSM`. Those that you give are kept, and the others are chosen.
     weights, baseline
-        Chosen if ``"auto"``: the baseline is an `Affine` or a `Trend`. Anything that `NSM`
-        takes is kept, None included. A given ``lipschitz`` means something only in your own
-        coordinates, so with it ``"auto"`` is None.
+        ``"auto"`` chooses them; the baseline is then an `Affine` or a `Trend`. Anything else that
+        `NSM` takes is kept, None included. Weights and a baseline change what ``lipschitz`` means,
+        so if you give ``lipschitz``, then ``"auto"`` means None.
     p, exponent, limits, method
         As for `NSM`.
     folds : int or array_like, (N,), optional
-        Which rows are held out together: a number of contiguous folds, or a label for each row.
-        By default `fit` notices repeats and slow logs, and takes other rows as independent.
+        Which rows are held out together. A number cuts the table into so many consecutive parts.
+        A label for each row, such as its experiment, keeps rows with one label together. By
+        default, `fit` looks for repeated measurements and for a slowly moving log, and otherwise
+        takes the rows as independent.
     drop_suspects : bool
-        Whether to leave out rows with a gross error. They are warned of either way. The
-        model's indices are rows of ``model.X``; ``report.kept_rows`` maps them to yours.
+        Whether to leave out rows that seem to hold a gross error. You are warned of them either
+        way. ``report.kept_rows`` says which of your rows each row of ``model.X`` is.
     progress : bool, optional
         As for `NSM`.
 
     Returns
     -------
     NSM
+        Its ``report`` is a `FitReport`, and it can give an `NSM.interval`.
 
     Warns
     -----
     SuspectRowsWarning
+        If some rows seem to hold gross errors.
+
+    Examples
+    --------
+    >>> import numpy as np, nsmfast
+    >>> random = np.random.default_rng(0)
+    >>> X = random.uniform(-1, 1, (100, 2))
+    >>> y = X[:, 0] ** 2 + X[:, 1] + random.normal(0, 0.01, 100)
+    >>> model = nsmfast.fit(X, y)
+    >>> print(f"{model.predict([0.5, 0.25]):.2f}")
+    0.50
+    >>> print(f"held-out error: {model.report.error:.2f}")
+    held-out error: 0.01
     """
     options = FitOptions(
         lipschitz=lipschitz,
@@ -116,7 +131,9 @@ def fit(
     check_row_order("folds", folds, X)
     samples = read_samples(X, y)
     source = Source(samples.input_names, samples.output_names)
-    return fit_rows(samples.X, samples.y, options, source)
+    model = fit_rows(samples.X, samples.y, options, source)
+    warn_of_suspects(model.report)
+    return model
 
 
 @dataclass(frozen=True)
@@ -129,28 +146,22 @@ class Source:
         A cost of a model beyond its held-out error, such as that of its free runs.
     spoiled
         Adds, to a mask of wrong labels, the rows that have one among their inputs.
-    describe
-        Says where in the records some rows lie.
     steps_left_out
         The steps of the records that gave no row, because of gaps.
     lags
         Which lags make a row, in words.
-    calls_between
-        Those between the user's call and `fit_rows`, which a warning must skip.
     """
 
     input_names: Names | None
     output_names: Names | None
     judge: Judge | None = None
     spoiled: Callable[[Mask], Mask] = np.copy
-    describe: Callable[[list[int]], str] | None = None
     steps_left_out: int = 0
     lags: str | None = None
-    calls_between: int = 0
 
 
 def fit_rows(X: Floats, y: Floats, options: FitOptions, source: Source) -> NSM:
-    """Fit a model to checked samples."""
+    """Fit a model to checked samples. It is for the caller to warn of suspects."""
     labels = y.reshape(len(y), -1)
     options = options.checked(source.input_names, source.output_names, labels.shape[1])
     wild = wild_rows(X, labels)
@@ -186,7 +197,7 @@ def fit_rows(X: Floats, y: Floats, options: FitOptions, source: Source) -> NSM:
         validation=_validation(plan, kept, retunes),
         input_names=tuple(map(str, source.input_names or range(X.shape[1]))),
         output_names=tuple(map(str, source.output_names or range(labels.shape[1]))),
-        **{name: per_output(getattr(parts.settings, name), y.shape[1:]) for name in CONSTANTS},
+        **constants_of(parts),
         influence=_influence(model),
         **vars(assessment.figures),
         suspect_rows=_indices(suspects),
@@ -201,13 +212,6 @@ def fit_rows(X: Floats, y: Floats, options: FitOptions, source: Source) -> NSM:
         constant_inputs=_indices(constant),
         stepped_inputs=_indices(are_stepped(model.X) & ~constant),
     )
-    if suspects.any():
-        where = f" {source.describe(list(report.suspect_rows))}" if source.describe else ""
-        warnings.warn(
-            report.suspects_sentence() + where,
-            SuspectRowsWarning,
-            stacklevel=3 + source.calls_between,
-        )
     named = parts.samples.renamed(source.input_names, source.output_names)
     return model_of(Parts.of(named, parts.settings), report, assessment.calibration)
 

@@ -83,7 +83,7 @@ def _measurements(X: Floats, y: Floats) -> Rows:
 
 def contiguous_folds(size: int, count: int) -> Rows:
     """Return each row's fold, for at most `count` stretches of nearly equal length."""
-    return np.arange(size) * min(count, size) // size
+    return np.arange(size, dtype=np.intp) * min(count, size) // size
 
 
 def _as_folds(folds: Any, size: int) -> Rows:

@@ -12,6 +12,7 @@ from nsmfast._base.names import Names
 from nsmfast._base.tables import match_columns
 from nsmfast._model import NSM, RANGES, Affine, Trend
 
+WANTED_COVERAGE = 0.99  # of the measurement band; it is not a keyword
 LEAST_SQUARES = "affine"  # among the names of what was given: the baseline, as that word
 GIVEN_NAMES = (*RANGES, "weights", "baseline", LEAST_SQUARES)
 
@@ -48,9 +49,9 @@ class FitOptions:
     def given(self) -> tuple[str, ...]:
         """The names of what the fit would otherwise choose."""
         names = [name for name in RANGES if getattr(self, name) is not None]
-        if not _is_auto(self.weights):
+        if not is_auto(self.weights):
             names.append("weights")
-        if not _is_auto(self.baseline):
+        if not is_auto(self.baseline):
             names.append(LEAST_SQUARES if isinstance(self.baseline, str) else "baseline")
         return tuple(names)
 
@@ -73,21 +74,17 @@ class FitOptions:
     @property
     def chooses_weights(self) -> bool:
         """A given L means something only in the user's own coordinates."""
-        return _is_auto(self.weights) and self.lipschitz is None
+        return is_auto(self.weights) and self.lipschitz is None
 
     @property
     def chooses_baseline(self) -> bool:
         """A given L means something only for the user's own baseline."""
-        return _is_auto(self.baseline) and self.lipschitz is None
+        return is_auto(self.baseline) and self.lipschitz is None
 
     def limits_of(self, output: int) -> tuple[float, float]:
         """Return one output's limits, which are infinite if it has none."""
         low, high = self.limits or (-math.inf, math.inf)
         return _entry(low, output), _entry(high, output)
-
-    def shrink_of(self, output: int) -> float | None:
-        """Return one output's shrink, if it was given."""
-        return of_output(self.shrink, output)
 
     @property
     def given_geometry(self) -> dict[str, Any]:
@@ -95,8 +92,8 @@ class FitOptions:
         return {
             "p": self.p,
             "exponent": self.exponent,
-            "weights": None if _is_auto(self.weights) else self.weights,
-            "baseline": None if _is_auto(self.baseline) else self.baseline,
+            "weights": None if is_auto(self.weights) else self.weights,
+            "baseline": None if is_auto(self.baseline) else self.baseline,
         }
 
 
@@ -110,5 +107,6 @@ def _entry(constant: ArrayLike, output: int) -> float:
     return float(values[output] if values.ndim else values)
 
 
-def _is_auto(value: object) -> bool:
+def is_auto(value: object) -> bool:
+    """Whether this is the word, and not an array that would compare entry by entry."""
     return isinstance(value, str) and value == "auto"

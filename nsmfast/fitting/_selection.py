@@ -13,6 +13,7 @@ from nsmfast.fitting._data import Data, Judge, Pattern, shuffled, without_own_po
 from nsmfast.fitting._folds import contiguous_folds
 from nsmfast.fitting._judging import Candidate, picked
 from nsmfast.fitting._learners import Learner, blend, learners
+from nsmfast.fitting._options import of_output
 from nsmfast.fitting._recipe import Choice, Recipe
 from nsmfast.fitting.trends import EXACT, Sheet
 
@@ -106,6 +107,7 @@ class _Contest:
         self._recipe, self._output, self._data, self._tick = recipe, output, data, tick
         self._labels = data.labels[:, output]
         self._limits = recipe.options.limits_of(output)
+        self._given_shrink = of_output(recipe.options.shrink, output)
         sloped = bool(recipe.choices[output].curve(data).gain.any())
         self._sheet = Sheet.of(data.X, self._labels, self._limits, sloped)
         self._splits = splits
@@ -154,10 +156,10 @@ class _Contest:
         # On a log, a share of the line or a blunt NSM may pay on new stretches, yet spoil the rest.
         if mixed := self._mixed(alone if is_log else [*alone, self._alone(straight)]):
             alone.append(mixed)
-        if not self._recipe.options.shrink_of(self._output):
+        if not self._given_shrink:
             yield from alone
-        if is_log and not self._recipe.options.shrink_of(self._output):
-            return
+            if is_log:
+                return
         best = min(alone, key=lambda entry: entry.cost(champion))
         yield from self._helped(best, best.choice.curve)
         if champion.choice.shrink > 0:  # nearly the mean of the champion and this trend
@@ -225,7 +227,7 @@ class _Contest:
 
     def _helped(self, like: _Entry, curve: Learner) -> Iterator[_Entry]:
         """Yield a trend with the L and the shrink that serve its residual best, if any helps."""
-        given = self._recipe.options.shrink_of(self._output)
+        given = self._given_shrink
         if given == 0:
             return
         tuned = self._recipe.choices[self._output].shrink > 0

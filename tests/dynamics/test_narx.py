@@ -59,10 +59,28 @@ def test_a_spike_is_found_with_the_rows_that_it_spoils(narx, record):
     u, y = record
     spiked = y[:500].copy()
     spiked[200] += 30
-    with pytest.warns(SuspectRowsWarning, match="t = 200, 201, 202"):
+    with pytest.warns(SuspectRowsWarning, match="t = 200, 201, 202") as caught:
         cleaned = NARX.fit(u[:500], spiked, 2, [0, 1])
+    assert caught[0].filename == __file__
     errors = [rms((each.predict(u, y) - y)[500:]) for each in (cleaned, narx)]
     assert errors[0] < 1.2 * errors[1]
+
+
+@pytest.mark.parametrize(
+    ("model", "error", "message"),
+    [
+        (NSM(np.eye(3), [0, 1, 2], 9), ValueError, "the model's 3 inputs"),
+        (NSM(np.eye(4), np.eye(4)[:, :2], 9), ValueError, "the model has 2"),
+        (np.eye(4), TypeError, "must be an nsmfast.NSM"),
+    ],
+)
+def test_with_model_refuses_a_model_of_other_rows(narx, model, error, message):
+    with pytest.raises(error, match=message):
+        narx.with_model(model)
+
+
+def test_the_report_prints_on_any_console(narx):
+    assert str(narx.report).isascii()
 
 
 def test_a_diverging_run_is_an_error():

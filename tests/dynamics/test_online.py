@@ -2,6 +2,7 @@
 
 import pickle
 import sys
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -320,3 +321,14 @@ def test_one_spike_does_not_hide_the_next(model):
     assert feed(online, X, y)[[20, 50, 80]].all()
     assert width(online.model, Q) <= 1.5 * width(model, Q)
     assert np.mean(np.diff(online.model.interval(Q, 0.99), axis=0)) < 1
+
+
+def test_a_retune_is_quiet_without_changing_the_filters_that_all_threads_share(monkeypatch):
+    X, y = draw(100, 0)
+    y[7] += 50
+    with pytest.warns(nsmfast.SuspectRowsWarning):
+        online = Online(fit(X, y, drop_suspects=False))
+    with monkeypatch.context() as patch:
+        patch.setattr(warnings, "simplefilter", None)
+        online.retune()
+    assert online.model.report.suspect_rows == (7,)

@@ -17,10 +17,11 @@ from nsmfast._model import (
     model_of,
     parts_of,
 )
+from nsmfast.fitting import FitOptions
 
 
-def with_rows(model: NSM, X: Floats, y: Floats, given: tuple[str, ...]) -> NSM:
-    """Return an unfalsified model with more samples. `given` names what the user gave the fit."""
+def with_rows(model: NSM, X: Floats, y: Floats, given: FitOptions) -> NSM:
+    """Return an unfalsified model with more samples."""
     with suppress(FalsifiedError):
         return model.with_samples(X, y, progress=False)
     parts = parts_of(model)
@@ -29,13 +30,13 @@ def with_rows(model: NSM, X: Floats, y: Floats, given: tuple[str, ...]) -> NSM:
 
 
 def unfalsified(
-    samples: Samples, settings: Settings, given: tuple[str, ...], new: Segment | None = None
+    samples: Samples, settings: Settings, given: FitOptions, new: Segment | None = None
 ) -> NSM:
     """Return a model with its constants raised as far as the samples need.
 
     A constant that the user gave yields last: the noise, if no L will do or both were given.
     """
-    if "lipschitz" not in given and "noise" not in given:
+    if given.lipschitz is None and given.noise is None:
         with suppress(FalsifiedError):
             return model_of(Parts.of(samples, adapted(samples, new, settings, False)))
     lipschitz, noise = settings.lipschitz, settings.noise
@@ -43,7 +44,7 @@ def unfalsified(
         search = PairSearch(samples, output, None, new)
         if search.allow(rule.lipschitz, rule.noise):
             continue
-        steepest = np.inf if "lipschitz" in given else search.steepest(rule.noise)[0]
+        steepest = search.steepest(rule.noise)[0] if given.lipschitz is None else np.inf
         if steepest < np.inf:
             lipschitz[output] = steepest
         else:

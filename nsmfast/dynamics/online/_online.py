@@ -5,10 +5,9 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from nsmfast._base.arguments import as_count
-from nsmfast._base.arrays import Floats
 from nsmfast._model import NSM, calibration_of, plain_model
-from nsmfast.dynamics._narx import NARX
-from nsmfast.dynamics.online._plants import DynamicPlant, StaticPlant
+from nsmfast.dynamics._narx import NARX, lags_of
+from nsmfast.dynamics.online._plants import DynamicPlant, Past, StaticPlant
 from nsmfast.dynamics.online._state import State
 from nsmfast.fitting import FitReport
 
@@ -16,19 +15,36 @@ SHORTEST_WINDOW = 10
 
 
 class Online:
-    """Keeps a fitted model up to date, one sample at a time: its trend, samples and intervals.
+    """Keeps a fitted model up to date while the plant runs, one sample at a time.
 
-    It pickles. Update it from one thread; its models may go to any.
+    Each sample joins the model, and its baseline and its intervals follow. Call `update` from one
+    thread only; the models that it hands out may be used by any thread. It can be pickled.
 
     Parameters
     ----------
     model : NSM or NARX
-        From `fit` or `NARX.fit`, or an earlier learner's `model`. It may have been saved.
+        A model from `fit` or `NARX.fit`, or the `model` of an earlier `Online`. It may have been
+        saved and loaded.
     window : int, optional
-        The most samples to keep; the oldest go first. Without one, nothing is forgotten.
+        The most samples to keep; the oldest go first. Without one, nothing is forgotten, so give
+        one if the plant may change.
     retune : bool
-        Whether `update` calls `retune` when the samples have grown by half, or the plant has
-        changed. Such an update takes as long as a fit.
+        Whether `update` calls `retune` by itself, when the samples have grown by half or the plant
+        has changed. Such an update takes as long as a fit, so in a real-time loop pass False.
+
+    Examples
+    --------
+    The plant's gain changes from 2 to 3, and the model follows.
+
+    >>> import numpy as np, nsmfast
+    >>> random = np.random.default_rng(0)
+    >>> x = random.uniform(0, 1, 60)
+    >>> model = nsmfast.fit(x, 2 * x + random.normal(0, 0.01, 60))
+    >>> online = nsmfast.Online(model, window=60)
+    >>> for x in random.uniform(0, 1, 100):
+    ...     surprise = online.update(x, 3 * x + random.normal(0, 0.01))
+    >>> print(f"{model.predict(0.5):.1f} before, and {online.model.predict(0.5):.1f} now")
+    1.0 before, and 1.5 now
     """
 
     def __init__(self, model: NSM | NARX, window: int | None = None, retune: bool = True) -> None:
@@ -37,10 +53,10 @@ class Online:
             window = as_count("window", window, SHORTEST_WINDOW)
         if retune not in (True, False):
             raise TypeError(f"retune must be True or False, not {retune!r}")
-        plant = DynamicPlant.of(model) if isinstance(model, NARX) else StaticPlant()
+        plant = DynamicPlant(lags_of(model)) if isinstance(model, NARX) else StaticPlant()
         self._retunes = bool(retune)
         # Each call ends by assigning this once, so a fault or Ctrl-C leaves all as it was.
-        self._now: tuple[State, tuple[Floats, ...]] = State.of(model, plant, window), ()
+        self._now: tuple[State, Past] = State.of(model, plant, window), ()
         self._published: tuple[State | None, Any] = None, None
 
     @property
@@ -55,26 +71,40 @@ class Online:
     def update(self, x: ArrayLike | None, y: ArrayLike) -> bool:
         """Learn from one sample.
 
-        A gross error is held back as a spike, unless more follow soon.
+        A sample with a gross error is taken for a spike, and is not learned. If more such samples
+        follow soon, the plant has changed, and they are all learned.
 
         Parameters
         ----------
         x : array_like, (d,)
-            For a NARX, this step's u, or None if it has no input. Its first ``depth`` steps only
-            fill the lags.
+            The inputs. For a NARX, pass this step's u, or None if it has no input. Learning then
+            starts after ``depth`` steps, when the lagged values are known.
         y : float or array_like, (k,)
+            The measured outputs.
 
         Returns
         -------
         bool
-            Whether the sample was a surprise: further from the prediction than about 99% of the
-            latest ones.
+            Whether the sample was a surprise: further from its prediction than about 99% of the
+            recent samples were from theirs.
 
         Raises
         ------
         ValueError
-            If a value is missing or out of range, or the shapes or the names are wrong. The
-            learner is then as it was. If a NARX's step is lost that way, call `mark_gap`.
+            If a value is missing or out of range, or the shapes or the names are wrong. Nothing
+            is changed then. If you skip that step of a NARX, call `mark_gap`.
+
+        Examples
+        --------
+        >>> import numpy as np, nsmfast
+        >>> random = np.random.default_rng(0)
+        >>> x = random.uniform(0, 1, 60)
+        >>> model = nsmfast.fit(x, 2 * x + random.normal(0, 0.01, 60))
+        >>> online = nsmfast.Online(model)
+        >>> online.update(0.5, 1.0)
+        False
+        >>> online.update(0.5, 7.0)
+        True
         """
         state, past = self._now
         row, past = state.plant.read(state.model, past, x, y)
@@ -89,11 +119,43 @@ class Online:
         return is_surprise
 
     def mark_gap(self) -> None:
-        """Say that a NARX's next step does not follow the last, so that no row spans them."""
+        """Say that steps were missed, so that a NARX does not learn across the gap.
+
+        Examples
+        --------
+        >>> import numpy as np, nsmfast
+        >>> from scipy.signal import lfilter
+        >>> u = np.random.default_rng(0).uniform(-1, 1, 200)
+        >>> y = lfilter([0, 0.5], [1, -0.8], u)  # y(t) = 0.8 y(t-1) + 0.5 u(t-1)
+        >>> y += np.random.default_rng(1).normal(0, 0.01, 200)
+        >>> narx = nsmfast.NARX.fit(u, y, output_lags=1, input_lags=1)
+        >>> online = nsmfast.Online(narx)
+        >>> online.update(1.0, 0.0), online.update(0.0, 0.5)
+        (False, False)
+        >>> online.mark_gap()
+        >>> online.update(0.0, -1.0)  # this jump would otherwise be a surprise
+        False
+        """
         self._now = self._now[0], ()
 
     def retune(self) -> None:
-        """Fit the present samples anew. What was given to the first fit stays, as do the lags."""
+        """Choose the settings again, by a new fit to the present samples.
+
+        The settings that you gave to the first fit stay, and so do the lags of a NARX.
+
+        Examples
+        --------
+        >>> import numpy as np, nsmfast
+        >>> random = np.random.default_rng(0)
+        >>> x = random.uniform(0, 1, 60)
+        >>> model = nsmfast.fit(x, 2 * x + random.normal(0, 0.01, 60))
+        >>> online = nsmfast.Online(model, retune=False)
+        >>> for x in random.uniform(0, 1, 20):
+        ...     surprise = online.update(x, 2 * x + random.normal(0, 0.01))
+        >>> online.retune()  # at a moment when there is time for it
+        >>> online.model.report.samples, online.model.report.is_carried_over
+        (80, False)
+        """
         state, past = self._now
         self._now = state.retuned(), past
 
@@ -107,9 +169,9 @@ def _require_fitted(model: Any) -> None:
         raise TypeError(f"model must be an NSM or a NARX; pass the {type(model).__name__}'s model_")
     if not isinstance(plain.report, FitReport):
         raise ValueError(
-            "Online needs a model straight from nsmfast.fit or NARX.fit, as it goes by their "
-            "held-out errors; this one was made in another way. Give your constants to the "
-            "fit, which keeps them. To add samples and nothing else, use with_samples"
+            "Online needs a model straight from nsmfast.fit or NARX.fit, as it uses their held-out "
+            "errors; this one was made in another way. If you have constants of your own, give "
+            "them to the fit, which keeps them. To add samples and nothing else, use with_samples"
         )
     if calibration_of(plain) is None:
         raise ValueError(

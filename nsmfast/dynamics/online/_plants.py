@@ -1,7 +1,7 @@
 """What differs between a static model and a NARX: how a sample is read, and how rows are fitted."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -9,9 +9,10 @@ from nsmfast._base.arrays import LARGEST, Floats, check_range
 from nsmfast._base.tables import read_table
 from nsmfast._engine import read_row
 from nsmfast._model import NSM, parts_of
+from nsmfast.dynamics._fitting import FOLDS, fit_training_rows
 from nsmfast.dynamics._lags import Lags
-from nsmfast.dynamics._narx import FOLDS, NARX, fit_records, lags_of
 from nsmfast.dynamics._records import Record, Signals
+from nsmfast.dynamics._training_rows import TrainingRows
 from nsmfast.fitting import FitOptions, Source, fit_rows
 
 Past = tuple[Floats, ...]  # the latest steps, from the oldest
@@ -42,11 +43,6 @@ class DynamicPlant:
 
     lags: Lags
 
-    @classmethod
-    def of(cls, narx: NARX) -> Self:
-        """Take a NARX's lags."""
-        return cls(lags_of(narx))
-
     @property
     def echo(self) -> int:
         """For how many steps an output comes back in the rows."""
@@ -55,8 +51,7 @@ class DynamicPlant:
     def read(self, model: NSM, past: Past, u: Any, y: Any) -> Reading:
         """Check a step. It has no row until the lags are filled."""
         lags, largest = self.lags, parts_of(model).geometry.largest
-        if u is None and lags.is_driven:
-            raise ValueError("this model has inputs, so u cannot be None")
+        lags.require_inputs(u)
         if u is not None and not lags.inputs.width and np.size(u):
             raise ValueError("this model has no input: pass None for u")
         is_unused = u is None or not lags.inputs.width
@@ -69,8 +64,8 @@ class DynamicPlant:
 
     def fit(self, like: NSM, X: Floats, labels: Floats, options: FitOptions) -> NSM:
         """Fit rows, as the records that they came from."""
-        records, y_is_table = records_of(self.lags, X, labels), like.y.ndim == 2
-        return fit_records(self.lags, self.lags.in_words(), records, y_is_table, FOLDS, options)
+        rows = TrainingRows(self.lags, records_of(self.lags, X, labels), FOLDS)
+        return fit_training_rows(rows, self.lags.in_words(), like.y.ndim == 2, options)
 
 
 Plant = StaticPlant | DynamicPlant

@@ -1,7 +1,6 @@
 """All that a learner knows at one time, and how a row turns that into the next."""
 
 import math
-import warnings
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -24,7 +23,7 @@ from nsmfast.dynamics.online._constants import admitting, unfalsified, with_rows
 from nsmfast.dynamics.online._errors import Errors
 from nsmfast.dynamics.online._plants import Plant
 from nsmfast.dynamics.online._suspects import Row, Suspects
-from nsmfast.fitting import FitOptions, SuspectRowsWarning
+from nsmfast.fitting import FitOptions
 
 # Shares of the samples. Each task costs in proportion to them, so its cost for each row is fixed.
 FORGOTTEN_AT_ONCE = 1 / 64
@@ -89,15 +88,12 @@ class State:
     ----------
     model
         The samples, the trend and the constants, with no report or calibration.
-    given
-        The names of what the user gave to the first fit.
     changed_at
         The last sign that the plant is not the one that was fitted.
     """
 
     plant: Plant
     window: int | None
-    given: tuple[str, ...]
     tuning: Tuning
     model: NSM
     errors: Errors
@@ -112,7 +108,7 @@ class State:
         model = plain_model(fitted)
         tuning = Tuning.of(fitted, FitOptions.of_model(model), 0)
         errors, suspects = _errors_of(model), Suspects(plant.echo)
-        return cls(plant, window, model.report.given, tuning, model, errors, suspects).in_window()
+        return cls(plant, window, tuning, model, errors, suspects).in_window()
 
     @property
     def size(self) -> int:
@@ -141,7 +137,7 @@ class State:
         if rows:
             X, labels, spreads, _ = map(np.array, zip(*rows, strict=True))
             shape = parts_of(model).samples.output_shape
-            model = with_rows(model, X, labels.reshape(-1, *shape), self.given)
+            model = with_rows(model, X, labels.reshape(-1, *shape), self.tuning.options)
             errors = errors.with_rows(X, spreads)
         has_changed = is_new_ground or suspects.are_confirmed
         if time % WATCHED_EVERY == 0:
@@ -192,7 +188,7 @@ class State:
             lipschitz=tuned.lipschitz,
             noise=tuned.noise if options.noise is None else options.noise,
         )
-        model = unfalsified(samples, settings, self.given)
+        model = unfalsified(samples, settings, options)
         return replace(self, model=model, refitted_at=self.time)
 
     @property
@@ -217,12 +213,10 @@ class State:
         aside = self.suspects.aside if self.tuning.is_gaining else ()
         X = np.vstack([*(row.x for row in aside), self.model.X])
         labels = np.vstack([*(row.y for row in aside), self.model.y.reshape(self.size, -1)])
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", SuspectRowsWarning)  # `update` has flagged them
-            try:
-                model = self.plant.fit(self.model, X, labels, options)
-            except FalsifiedError:
-                model = self.plant.fit(self.model, X, labels, replace(options, noise=None))
+        try:
+            model = self.plant.fit(self.model, X, labels, options)
+        except FalsifiedError:
+            model = self.plant.fit(self.model, X, labels, replace(options, noise=None))
         if calibration_of(model) is None:  # the samples are all alike, so the old fit knows more
             return replace(self, tuning=replace(self.tuning, time=self.time)).refitted()
         return replace(

@@ -31,11 +31,6 @@ class Curve:
         terms = sum(group.values(X) for group in self.groups)
         return np.clip(X @ self.gain + self.offset + terms, *self.limits)
 
-    @property
-    def baseline(self) -> Affine | Trend:
-        """The baseline of a model with this one output."""
-        return baseline_of([self], ())
-
 
 def blended(curves: Sequence[Curve], weights: Sequence[float]) -> Curve:
     """Return a weighted mean of curves before their clips, within the limits of them all."""
