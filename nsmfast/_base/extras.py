@@ -3,7 +3,7 @@
 import importlib
 from typing import Any
 
-EXTRAS = {"scipy": "analysis", "matplotlib": "analysis", "sklearn": "sklearn", "casadi": "casadi"}
+EXTRAS = {"matplotlib": "analysis", "sklearn": "sklearn", "casadi": "casadi"}
 
 
 def optional(module: str) -> Any:

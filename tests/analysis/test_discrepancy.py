@@ -1,7 +1,5 @@
 """The distance from the nearest-neighbour regressor."""
 
-import sys
-
 import numpy as np
 import pytest
 from oracle import distances, envelopes, sines
@@ -59,9 +57,3 @@ def test_bad_domains_are_refused(domain, message):
 def test_constants_that_the_data_falsify_are_refused():
     with pytest.raises(FalsifiedError):
         discrepancy(NSM([0, 1], [0, 2], 2), (0, 1), [3, 1])
-
-
-def test_a_missing_dependency_names_its_extra(monkeypatch):
-    monkeypatch.setitem(sys.modules, "scipy.stats.qmc", None)
-    with pytest.raises(ImportError, match=r"nsmfast\[analysis\]"):
-        discrepancy(NSM([[0] * 4], [0], 1), [(0, 1)] * 4)
