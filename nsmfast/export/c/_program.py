@@ -16,6 +16,7 @@ from nsmfast._base.arrays import Floats
 from nsmfast.export.c._reals import Real
 from nsmfast.export.c._text import filled
 
+ESCAPE = "" if os.name == "nt" else "\\"  # on Windows, a backslash belongs to a path
 Words = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 
@@ -44,7 +45,8 @@ class Toolchain:
     def run(self, source: Path, real: Real, calls: list[Call]) -> tuple[NDArray[np.int64], Floats]:
         """Return each call's status, and its prediction, floor and ceiling, (calls, 3, k)."""
         text = filled("check.c", {"GENERATED": _table(calls, real)}, source.stem)
-        with tempfile.TemporaryDirectory() as folder:
+        # On Windows, a virus scanner may still hold the program when it has ended.
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
             # No export has a hyphen in its name.
             main, program = Path(folder, "check-main.c"), Path(folder, "check-main.exe")
             main.write_text(text, "ascii")
@@ -90,7 +92,9 @@ class Toolchain:
 
 def _words(words: Words) -> list[str | os.PathLike[str]]:
     if isinstance(words, str):
-        return list(shlex.split(words, posix=os.name == "posix"))
+        lexer = shlex.shlex(words, posix=True)
+        lexer.whitespace_split, lexer.commenters, lexer.escape = True, "", ESCAPE
+        return list(lexer)
     return [words] if isinstance(words, os.PathLike) else list(words)
 
 
