@@ -4,9 +4,8 @@ import sys
 from collections import Counter
 
 import numpy as np
-from numpy.typing import NDArray
 
-from nsmfast._base.arrays import Floats
+from nsmfast._base.arrays import Floats, Mask
 from nsmfast._base.frames import Index
 
 LONGEST_STEP = 1.5  # periods: halfway between a step and a missing one
@@ -27,7 +26,7 @@ def check_same_order(first_name: str, first: Index, second_name: str, second: In
         )
 
 
-def gaps_in(name: str, index: Index, steps: int) -> NDArray[np.bool_]:
+def gaps_in(name: str, index: Index, steps: int) -> Mask:
     """Return, for each step of a record, whether it does not follow on from the one before."""
     gaps = np.zeros(steps, bool)
     if index is None or steps < 2 or _is_regular(index):
@@ -81,7 +80,7 @@ def _check_forwards(name: str, advances: Floats) -> None:
     )
 
 
-def _interruptions(advances: Floats) -> NDArray[np.bool_]:
+def _interruptions(advances: Floats) -> Mask:
     """Return where the clock skips a step, goes back, or is unknown."""
     forwards = advances > 0
     joints = ~forwards

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from nsmfast._base.arrays import Floats
+from nsmfast._base.arrays import Floats, Mask
 from nsmfast._engine import _core
 
 WINNER_FIELDS = ("key", "distance", "label", "row")
@@ -40,7 +40,7 @@ class Winners:
 
     table: Floats  # (queries, metrics, goals, WINNER_FIELDS)
     baselines: Floats  # (queries, k)
-    in_domain: NDArray[np.bool_]  # (queries,)
+    in_domain: Mask  # (queries,)
 
     def merged(self, others: "Winners", first_row: int) -> "Winners":
         """Return the winners among these samples and others, whose rows begin at `first_row`."""

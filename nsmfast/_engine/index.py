@@ -22,14 +22,14 @@ class Trees:
         self.by_metric = tuple(
             _core.Packed(
                 space.coordinates(X, metric),
-                np.ascontiguousarray(residuals[:, columns]),
+                np.ascontiguousarray(residuals[:, outputs]),
                 first_row,
                 space.p,
                 space.exponent,
                 threads_for(None, len(X) * PACKING_TIME),
                 stage_of(on_progress, metric, 1, space.metrics),
             )
-            for metric, columns in enumerate(space.columns)
+            for metric, outputs in enumerate(space.served)
         )
 
     @property

@@ -19,7 +19,7 @@ class Pairs:
         self, index: Index, output: int, new: Trees | None, on_progress: OnProgress | None
     ) -> None:
         metric = index.space.metric_of(output)
-        column = output - index.space.columns[metric].start
+        column = output - index.space.served[metric].start
         self._searches = [
             _core.Pairs(index.by_metric[metric], trees.by_metric[metric], column)
             for trees in (index.segments if new is None else [new])

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from nsmfast._base.arrays import Floats
+from nsmfast._base.arrays import Floats, Mask, Rows
 from nsmfast._base.names import Names
 from nsmfast._base.progress import OnProgress, stage_of
 from nsmfast._engine import _core
@@ -14,8 +14,6 @@ from nsmfast._engine.finish import WINNER_FIELDS, Finish, Winners
 from nsmfast._engine.index import Index
 from nsmfast._engine.machine import threads_for
 from nsmfast._engine.result import Result
-
-Rows = NDArray[np.int64]
 
 
 class Softness(NamedTuple):
@@ -143,15 +141,15 @@ class Engine:
         shares = self.evaluator.shares(len(points), threads)
         found = np.empty((shares, len(points), *self.winners_shape))
         for metric in range(self._space.metrics):
-            part = stage_of(on_progress, metric, 1, self._space.metrics)
+            stage = stage_of(on_progress, metric, 1, self._space.metrics)
             job = _core.Gathering(self.evaluator, metric, found)
-            job.fill(self._space.coordinates(points, metric), threads, part)
+            job.fill(self._space.coordinates(points, metric), threads, stage)
         for others in found[1:]:
             _core.keep_first(found[0], others)
         baselines = self._space.baselines(points, threads)
         return Winners(found[0], baselines, self.are_in_domain(points))
 
-    def are_in_domain(self, points: Floats) -> NDArray[np.bool_]:
+    def are_in_domain(self, points: Floats) -> Mask:
         """Return whether the bounds claim anything at each point."""
         return self.evaluator.finisher.are_in_domain(points)
 
@@ -204,6 +202,19 @@ class Engine:
         """Write the distances and the rows of the nearest samples, (queries, count)."""
         _core.Neighbours(self.evaluator, metric).fill(points, distances, rows, threads, on_progress)
 
+    def neighbours(
+        self,
+        points: Floats,
+        metric: int,
+        count: int,
+        threads: int = 1,
+        on_progress: OnProgress | None = None,
+    ) -> tuple[Floats, Rows]:
+        """Return what `fill_neighbours` writes."""
+        distances, rows = np.empty((len(points), count)), np.empty((len(points), count), np.int64)
+        self.fill_neighbours(points, metric, distances, rows, threads, on_progress)
+        return distances, rows
+
     def fill_thresholds(
         self,
         points: Floats,
@@ -213,14 +224,13 @@ class Engine:
         on_progress: OnProgress | None,
     ) -> None:
         """Write the L from which each point is on a plateau, (queries, k), given the residuals."""
-        distances, rows = np.empty((len(points), 1)), np.empty((len(points), 1), np.int64)
-        for metric, columns in enumerate(self._space.columns):
-            self.fill_neighbours(points, metric, distances, rows, threads, None)
-            for column, output in enumerate(range(columns.start, columns.stop)):
+        for metric, outputs in enumerate(self._space.served):
+            distances, rows = self.neighbours(points, metric, 1, threads)
+            for column, output in enumerate(range(outputs.start, outputs.stop)):
                 nearest = np.c_[distances, residuals[rows, output]]
-                part = stage_of(on_progress, output, 1, self._space.outputs)
+                stage = stage_of(on_progress, output, 1, self._space.outputs)
                 job = _core.Thresholds(self.evaluator, metric, column)
-                job.fill(points, nearest, thresholds[:, output], threads, part)
+                job.fill(points, nearest, thresholds[:, output], threads, stage)
 
     def free_run(
         self,

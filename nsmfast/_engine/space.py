@@ -28,7 +28,7 @@ class Space:
     ----------
     inputs, outputs, width, metrics : int
         A metric is a set of weights. It takes the inputs to `width` coordinates.
-    columns : list of slice
+    served : list of slice
         The outputs that each metric serves.
     largest : float
         The largest input that neither the weights nor the baseline can make overflow.
@@ -55,8 +55,8 @@ class Space:
         self.p, self.exponent, self.has_baseline = p, exponent, baselines is not None
         self.inputs, self.outputs = len(origin), outputs
         self.width, self.metrics = self.transform.width, self.transform.metrics
-        served = outputs // self.metrics
-        self.columns = [slice(first, first + served) for first in range(0, outputs, served)]
+        count = outputs // self.metrics
+        self.served = [slice(first, first + count) for first in range(0, outputs, count)]
         factors = [each for each in (weights, gains) if each is not None]
         stretches = [float(np.abs(each).sum(axis=-1).max()) for each in factors]
         stretches += [group.stretch for each in groups for group in each]
@@ -76,15 +76,13 @@ class Space:
         points = np.ascontiguousarray(points, np.float64)
         return _core.Baselines().of(self.transform, points, self.outputs, threads)
 
-    def baseline_ranges(
-        self, centres: Floats, radii: Floats, threads: int | None = None
-    ) -> tuple[Floats, Floats]:
+    def baseline_ranges(self, centres: Floats, radii: Floats) -> tuple[Floats, Floats]:
         """Return ends, (N, k) each, that hold the baseline all over boxes with these half-sides."""
         time = len(centres) * self.transform.terms_time * _core.RANGE_COST
         centres = np.ascontiguousarray(centres)
         radii = np.ascontiguousarray(np.broadcast_to(radii, centres.shape))
         job = _core.BaselineRanges()
-        ends = job.of(self.transform, centres, radii, self.outputs, threads_for(threads, time))
+        ends = job.of(self.transform, centres, radii, self.outputs, threads_for(None, time))
         return ends[:, 0::2], ends[:, 1::2]
 
     def lengths(self, gaps: Floats) -> Floats:

@@ -1,12 +1,12 @@
 """The model, and all that other folders may know of it: `parts_of` and `model_of`."""
 
 from nsmfast._model.adapting import adapted
-from nsmfast._model.affine import Affine, least_squares, standardised
+from nsmfast._model.affine import Affine
+from nsmfast._model.affine_fit import least_squares, standardised
 from nsmfast._model.baseline import Baseline, centred_dot
 from nsmfast._model.boxes import box_bands
 from nsmfast._model.calibration import Calibration, expected_error
 from nsmfast._model.cones import Rounding, rise_over
-from nsmfast._model.geometry import Geometry
 from nsmfast._model.lipschitz import (
     LipschitzCurve,
     lipschitz_curve,
@@ -38,7 +38,6 @@ __all__ = [
     "Bumps",
     "Calibration",
     "FalsifiedError",
-    "Geometry",
     "Hinges",
     "LipschitzCurve",
     "Monomials",

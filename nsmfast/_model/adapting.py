@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from nsmfast._base.arrays import Floats
-from nsmfast._base.progress import Progress, stage_of
-from nsmfast._model.pairs import PairSearch
+from nsmfast._base.arrays import Floats, Mask
+from nsmfast._base.progress import Progress
+from nsmfast._model.pairs import pair_searches
 from nsmfast._model.parts import Parts
 from nsmfast._model.samples import Samples, Segment
 from nsmfast._model.settings import Settings
@@ -25,9 +25,8 @@ def adapted(
     steeper, noisier = settings.lipschitz, settings.noise
     falsified = np.zeros(len(settings.rules), bool)
     with Progress("adapting", progress) as on_progress:
-        for output, rule in enumerate(settings.rules):
-            of_output = stage_of(on_progress, output, 1, len(settings.rules))
-            search = PairSearch(samples, output, of_output, new)
+        for output, search in enumerate(pair_searches(samples, on_progress, new)):
+            rule = settings.rules[output]
             if search.allow(rule.lipschitz, rule.noise):
                 continue
             falsified[output] = True
@@ -39,7 +38,7 @@ def adapted(
     if not falsified.any():
         return settings
 
-    def raised(by_noise: np.ndarray) -> Settings:
+    def raised(by_noise: Mask) -> Settings:
         choices = {
             "lipschitz": np.where(by_noise, settings.lipschitz, steeper),
             "noise": np.where(by_noise, noisier, settings.noise),
@@ -66,8 +65,7 @@ def adapted(
 def _points_between_samples(parts: Parts) -> Floats:
     X, rank = parts.samples.X, min(PARTNER_RANK, parts.samples.size)
     starts = np.ascontiguousarray(X[:: math.ceil(len(X) / PROBES)])
-    distances, rows = np.empty((len(starts), rank)), np.empty((len(starts), rank), np.int64)
-    parts.engine.fill_neighbours(starts, 0, distances, rows, 1, None)
+    _, rows = parts.engine.neighbours(starts, 0, rank)
     return (starts + X[rows[:, -1]]) / 2
 
 

@@ -11,13 +11,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nsmfast._base.arguments import as_limits, for_each_output
-from nsmfast._base.arrays import EPSILON, LARGEST, Floats, as_finite, shown
+from nsmfast._base.arrays import LARGEST, Floats, as_finite, shown
 from nsmfast._model.baseline import Baseline, Evaluation
 from nsmfast._model.terms import Terms
-
-FLICKER = 16 * EPSILON  # relative; a constant that was computed in different ways varies this much
-SMALLEST_SPREAD = 1e-290  # its reciprocal must not overflow
-RESOLUTIONS = 1e-11, 1e-3  # what least squares can resolve, and what is too large to call rounding
 
 
 @dataclass(frozen=True, eq=False, init=False)
@@ -40,7 +36,7 @@ class Affine:
     limits: tuple[Any, Any] | None
 
     def __init__(self, gain: ArrayLike, offset: ArrayLike = 0, limits: Any = None) -> None:
-        if any(map(_is_labelled, (gain, offset))):
+        if any(map(_has_names, (gain, offset))):
             raise TypeError(
                 "a baseline has no column names; order the gain and the offset as the model's "
                 "columns, and pass them with .to_numpy()"
@@ -68,10 +64,6 @@ class Affine:
         origin, shape = np.zeros(self.gain.shape[-1]), self.output_shape
         return Evaluation(about_origin(self, [()] * math.prod(shape), origin), shape)
 
-    def state(self) -> dict[str, Any]:
-        """Return the keywords that build it again."""
-        return {"gain": self.gain, "offset": self.offset, "limits": self.limits}
-
     def __reduce__(self) -> tuple[Any, ...]:
         return Affine, (self.gain, self.offset, self.limits)
 
@@ -87,7 +79,7 @@ def _numbers(affine: Affine) -> tuple[tuple[float, ...], ...]:
     return tuple(tuple(np.ravel(field).tolist()) for field in fields)
 
 
-def _is_labelled(value: Any) -> bool:
+def _has_names(value: Any) -> bool:
     return any(list(axis) != list(range(len(axis))) for axis in getattr(value, "axes", ()))
 
 
@@ -121,27 +113,3 @@ def _exact_value(gains: Floats, offset: float, point: Floats) -> float:
     if abs(value) > 2 * LARGEST:
         raise ValueError(f"the baseline's values pass ±{LARGEST:g}; rescale the data")
     return float(value)
-
-
-def standardised(X: Floats) -> tuple[Floats, Floats, float]:
-    """Return the columns with mean 0 and variance 1, the factors that did it, and their resolution.
-
-    A column that varies only by rounding gets the factor 0. The resolution is the share of the
-    spread below which a direction holds nothing but rounding.
-    """
-    centred = X - X[0]
-    centred -= centred.mean(axis=0)
-    reach, size = np.abs(centred).max(axis=0), np.abs(X).max(axis=0)
-    varies = reach > np.maximum(FLICKER * size, SMALLEST_SPREAD)
-    spread = reach[varies] * (centred[:, varies] / reach[varies]).std(axis=0)
-    factors = np.zeros(X.shape[1])
-    factors[varies] = 1 / spread
-    resolution = np.clip(2 * EPSILON * (size * factors).max(), *RESOLUTIONS)
-    return centred * factors, factors, float(resolution)
-
-
-def least_squares(X: Floats, y: Floats) -> Affine:
-    """Fit a baseline, in a way that the columns' units and offsets do not affect."""
-    columns, factors, resolution = standardised(X)
-    gain = np.linalg.lstsq(columns, y - y.mean(axis=0), rcond=resolution)[0].T * factors
-    return Affine(gain, (y - (X - X[0]) @ gain.T).mean(axis=0) - gain @ X[0])

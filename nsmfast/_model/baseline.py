@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from nsmfast._base.arrays import Floats
-from nsmfast._base.tables import as_queries
+from nsmfast._base.points import as_queries
 from nsmfast._engine import BaselineTerms, Space
 from nsmfast._model.terms import Terms
 

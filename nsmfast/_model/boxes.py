@@ -6,7 +6,6 @@ import numpy as np
 
 from nsmfast._base.arrays import Floats, Rows
 from nsmfast._base.progress import OnProgress, Progress
-from nsmfast._base.tables import as_queries
 from nsmfast._engine import BoxBands, threads_for
 from nsmfast._model.parts import Parts
 
@@ -57,13 +56,8 @@ def bounds_over_boxes(
 
 def _as_boxes(parts: Parts, low: Any, high: Any) -> tuple[Floats, Floats, tuple[int, ...]]:
     """Return the corners as (n, d) each, and the shape of the batch."""
-    inputs, names, largest = (
-        parts.geometry.inputs,
-        parts.samples.input_names,
-        parts.geometry.largest,
-    )
-    low, shape = as_queries(low, inputs, names, largest, "low")
-    high, high_shape = as_queries(high, inputs, names, largest, "high")
+    low, shape = parts.samples.read_queries(low, "low")
+    high, high_shape = parts.samples.read_queries(high, "high")
     if shape != high_shape:
         raise ValueError(
             f"low and high need a corner for each box, but hold {shape} and {high_shape} points"
@@ -71,7 +65,7 @@ def _as_boxes(parts: Parts, low: Any, high: Any) -> tuple[Floats, Floats, tuple[
     low, high = low.astype(np.float64, "C"), high.astype(np.float64, "C")
     if np.count_nonzero(low > high):
         row, column = np.argwhere(low > high)[0]
-        name = names[column] if names else int(column)
+        name = parts.samples.input_name(column)
         raise ValueError(
             f"low is above high in row {row}, column {name!r}: {low[row, column]} > "
             f"{high[row, column]}; pass the boxes' low corners, and then their high corners"

@@ -32,6 +32,6 @@ class Rounding:
         """The part that does not grow with the distance."""
         return LABEL_ROUNDINGS * EPSILON * self.magnitude
 
-    def above(self, height: Any, label: Any = 0) -> Any:
-        """Return a label plus a cone's height, raised past all rounding. Symbols will do."""
-        return label + height * (1 + self.relative) + self.absolute
+    def above(self, height: Any) -> Any:
+        """Return a cone's height, raised past all rounding. Symbols will do."""
+        return height * (1 + self.relative) + self.absolute

@@ -8,7 +8,8 @@ import numpy as np
 from nsmfast._base.arguments import as_choice, as_norm
 from nsmfast._base.arrays import Floats, as_finite
 from nsmfast._engine import Space
-from nsmfast._model.affine import Affine, about_origin, least_squares
+from nsmfast._model.affine import Affine, about_origin
+from nsmfast._model.affine_fit import least_squares
 from nsmfast._model.baseline import Baseline
 from nsmfast._model.trend import Trend
 

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from nsmfast._base.arrays import Floats
-from nsmfast._base.tables import as_queries
 from nsmfast._model.calibration import Calibration, expected_error
 from nsmfast._model.parts import Parts
 from nsmfast._model.queryable import Queryable
@@ -67,7 +66,7 @@ class Intervals:
         return larger(prediction - half, low), smaller(prediction + half, high)
 
     def _infinite_outside(self, Q: Any, half: Floats) -> Any:
-        samples, geometry = self._parts.samples, self._parts.geometry
-        points, shape = as_queries(Q, geometry.inputs, samples.input_names, geometry.largest)
+        samples = self._parts.samples
+        points, shape = samples.read_queries(Q)
         inside = self._parts.engine.are_in_domain(np.require(points, np.float64, ["C", "A"]))
         return np.where(inside.reshape(shape + (1,) * len(samples.output_shape)), half, np.inf)[()]

@@ -13,7 +13,7 @@ from nsmfast._base.arguments import as_numbers, as_sequence
 from nsmfast._base.arrays import LARGEST, Floats
 from nsmfast._base.progress import Progress, stage_of
 from nsmfast._model.affine import Affine
-from nsmfast._model.pairs import PairSearch
+from nsmfast._model.pairs import PairSearch, pair_searches
 from nsmfast._model.samples import Samples
 from nsmfast._model.trend import Trend
 
@@ -98,7 +98,7 @@ def steepest_pair(
         if rows is None:
             low, high = np.argsort(samples.residuals[:, output], kind="stable")[[0, -1]].tolist()
             pairs[output] = min(low, high), max(low, high)
-    return np.array(pairs) if samples.output_shape else pairs[0]
+    return np.array(pairs, np.int64) if samples.output_shape else pairs[0]
 
 
 def _steepest(
@@ -116,10 +116,7 @@ def _for_each_output(
 ) -> list[Any]:
     """Search each output's pairs with its own constant, under one progress bar."""
     with Progress("comparing pairs", progress) as on_progress:
-        return [
-            search(PairSearch(samples, at, stage_of(on_progress, at, 1, len(constants))), constant)
-            for at, constant in enumerate(constants)
-        ]
+        return list(map(search, pair_searches(samples, on_progress), constants))
 
 
 def smallest_noise(

@@ -27,9 +27,9 @@ def nearest_samples(
         distances, rows = arrays
         parts.engine.fill_neighbours(points, 0, distances, rows, threads, on_progress)
 
-    columns = [((k,), np.float64), ((k,), np.int64)]
+    fields = [((k,), np.float64), ((k,), np.int64)]
     time = parts.engine.query_time + k * NEIGHBOUR_TIME
-    distances, rows = answer_queries(parts.samples, Q, fill, columns, time, threads, progress)
+    distances, rows = answer_queries(parts.samples, Q, fill, fields, time, threads, progress)
     return distances, rows
 
 
@@ -38,16 +38,15 @@ def mean_of_nearest(
 ) -> Any:
     """Return the mean label of the k nearest samples, each output in its own metric."""
     samples = parts.samples
-    k, labels = as_count("k", k, 1, samples.size), samples.y.reshape(samples.size, -1)
+    k, labels = as_count("k", k, 1, samples.size), samples.labels
 
     def fill(points: Floats, arrays: Any, threads: int, on_progress: OnProgress | None) -> None:
         means = arrays[0].reshape(len(points), -1)
-        distances, rows = np.empty((len(points), k)), np.empty((len(points), k), np.int64)
-        for metric, columns in enumerate(samples.geometry.columns):
-            parts.engine.fill_neighbours(points, metric, distances, rows, threads, on_progress)
-            for output in range(columns.start, columns.stop):
+        for metric, outputs in enumerate(samples.geometry.served):
+            _, rows = parts.engine.neighbours(points, metric, k, threads, on_progress)
+            for output in range(outputs.start, outputs.stop):
                 means[:, output] = labels[rows, output].mean(axis=1)
 
-    columns = [(samples.output_shape, np.float64)]
+    fields = [(samples.output_shape, np.float64)]
     time = parts.engine.query_time + k * NEIGHBOUR_TIME
-    return answer_queries(samples, Q, fill, columns, time, threads, progress, width=k)[0]
+    return answer_queries(samples, Q, fill, fields, time, threads, progress, width=k)[0]

@@ -390,8 +390,8 @@ class NSM(Queryable):
         return model_of, (self._parts, self._report, self._calibration)
 
     def __repr__(self) -> str:
-        geometry = self._parts.geometry
-        words = [f"{self._parts.samples.size:,} samples", f"{geometry.inputs} → {geometry.outputs}"]
+        samples, geometry = self._parts.samples, self._parts.geometry
+        words = [f"{samples.size:,} samples", f"{geometry.inputs} -> {geometry.outputs}"]
         for name in ("lipschitz", *DEFAULTS):
             numbers = np.atleast_1d(getattr(self, name))
             if name not in DEFAULTS or (numbers != DEFAULTS[name]).any():

@@ -31,6 +31,11 @@ class Output:
         return self.samples.geometry.matrix(self.metric)
 
     @property
+    def unit_distances(self) -> Floats:
+        """The distance that a step of 1 along each input makes, (d,)."""
+        return self.samples.geometry.lengths(self.matrix.T)
+
+    @property
     def points(self) -> Floats:
         """The samples in its coordinates, (N, r)."""
         return self.samples.geometry.coordinates(self.samples.X, self.metric)

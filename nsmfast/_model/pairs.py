@@ -1,6 +1,7 @@
 """Searches over pairs of samples, and the check that the data allow a model's constants."""
 
 import math
+from collections.abc import Iterator
 
 from nsmfast._base.arrays import EPSILON
 from nsmfast._base.progress import OnProgress, Progress, stage_of
@@ -88,14 +89,22 @@ class PairSearch:
         return FalsifiedError(rows, slope, self.noise(lipschitz), output, advice)
 
 
+def pair_searches(
+    samples: Samples, on_progress: OnProgress, new: Segment | None = None
+) -> Iterator[PairSearch]:
+    """Yield each output's search, as a stage of one job."""
+    outputs = samples.geometry.outputs
+    for output in range(outputs):
+        yield PairSearch(samples, output, stage_of(on_progress, output, 1, outputs), new)
+
+
 def require_unfalsified(
     samples: Samples, settings: Settings, progress: bool | None, new: Segment | None = None
 ) -> None:
     """Raise FalsifiedError if some pair of samples contradicts the constants."""
     advice = "" if new is None else "; adapt=True raises the constants as far as needed"
     with Progress("checking", progress) as on_progress:
-        for output, rule in enumerate(settings.rules):
-            of_output = stage_of(on_progress, output, 1, len(settings.rules))
-            search = PairSearch(samples, output, of_output, new)
+        searches = pair_searches(samples, on_progress, new)
+        for search, rule in zip(searches, settings.rules, strict=True):
             if not search.allow(rule.lipschitz, rule.noise):
                 raise search.error(rule.lipschitz, rule.noise, advice)

@@ -9,35 +9,34 @@ from numpy.typing import DTypeLike, NDArray
 
 from nsmfast._base.arrays import Floats
 from nsmfast._base.progress import OnProgress, Progress, stage_of
-from nsmfast._base.tables import as_queries
 from nsmfast._engine import threads_for
 from nsmfast._model.samples import Samples
 
 BATCH_VALUES = 1 << 20  # queries are converted to float64 this many numbers at a time
 BLOCK_BYTES = 1 << 17, 1 << 25  # the sizes at which results share a block
 Fill = Callable[[Floats, list[NDArray[Any]], int, OnProgress | None], object]
-Column = tuple[tuple[int, ...], DTypeLike]
+Field = tuple[tuple[int, ...], DTypeLike]  # the shape and the type of what each query gets
 
 
 def answer_queries(
     samples: Samples,
     Q: Any,
     fill: Fill,
-    columns: Sequence[Column],
+    fields: Sequence[Field],
     time: float,
     threads: int | None,
     progress: bool | None,
     width: int = 1,
 ) -> list[Any]:
-    """Return arrays shaped as the queries, with a shape and type for each query from `columns`.
+    """Return an array for each of the fields, shaped as the queries.
 
     `fill(points, arrays, threads, on_progress)` writes their rows, in about `time` nanoseconds each
     and with working arrays of up to `width` numbers for each.
     """
     geometry = samples.geometry
-    points, shape = as_queries(Q, geometry.inputs, samples.input_names, geometry.largest)
+    points, shape = samples.read_queries(Q)
     threads = threads_for(threads, len(points) * time)
-    arrays = _empty_arrays(len(points), columns)
+    arrays = _empty_arrays(len(points), fields)
     width = max(width, geometry.inputs, geometry.width, geometry.outputs)
     step = max(1, BATCH_VALUES // width)
     with Progress("evaluating", progress) as on_progress:
@@ -48,17 +47,17 @@ def answer_queries(
     return [array.reshape(shape + array.shape[1:])[()] for array in arrays]
 
 
-def _empty_arrays(count: int, columns: Sequence[Column]) -> list[NDArray[Any]]:
+def _empty_arrays(count: int, fields: Sequence[Field]) -> list[NDArray[Any]]:
     """Return the result's arrays, cut from one block if they are of middling size.
 
     The allocator keeps one such block for the next call. Several it hands back to the system, and
     fetching their pages again takes as long as the search.
     """
-    sizes = [count * math.prod(inner) * np.dtype(kind).itemsize for inner, kind in columns]
-    if len(columns) == 1 or not BLOCK_BYTES[0] <= sum(sizes) < BLOCK_BYTES[1]:
-        return [np.empty((count, *inner), kind) for inner, kind in columns]
+    sizes = [count * math.prod(inner) * np.dtype(kind).itemsize for inner, kind in fields]
+    if len(fields) == 1 or not BLOCK_BYTES[0] <= sum(sizes) < BLOCK_BYTES[1]:
+        return [np.empty((count, *inner), kind) for inner, kind in fields]
     block, arrays = np.empty(sum(sizes), np.uint8), []
-    for size, (inner, kind) in zip(sizes, columns, strict=True):
+    for size, (inner, kind) in zip(sizes, fields, strict=True):
         arrays.append(block[:size].view(kind).reshape(count, *inner))
         block = block[size:]
     return arrays

@@ -144,9 +144,9 @@ class Queryable(Assembled):
     ) -> list[Any]:
         samples = self._parts.samples
         engine = self._parts.engine if tolerance is None else self._engine_within(tolerance)
-        columns = [(samples.output_shape, kind) for kind in FIELD_TYPES[:wanted]]
+        fields = [(samples.output_shape, kind) for kind in FIELD_TYPES[:wanted]]
         time = engine.query_time
-        return answer_queries(samples, Q, engine.fill, columns, time, threads, progress)
+        return answer_queries(samples, Q, engine.fill, fields, time, threads, progress)
 
     def _engine_within(self, tolerance: Any) -> Engine:
         if not (isinstance(tolerance, float) and tolerance >= 0):
@@ -175,6 +175,6 @@ class Queryable(Assembled):
         if answer is not None:
             return answer
         samples, engine = self._parts.samples, self._parts.engine
-        columns = [((*samples.output_shape, samples.geometry.inputs), np.float64)]
+        fields = [((*samples.output_shape, samples.geometry.inputs), np.float64)]
         fill, time = engine.fill_gradients, engine.query_time
-        return answer_queries(samples, Q, fill, columns, time, threads, progress)[0]
+        return answer_queries(samples, Q, fill, fields, time, threads, progress)[0]

@@ -1,18 +1,20 @@
 """A model's samples, with their index."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nsmfast._base.arguments import as_numbers, for_each_output
 from nsmfast._base.arrays import LARGEST, Floats, check_range, frozen
 from nsmfast._base.names import Names
+from nsmfast._base.points import as_more_samples, as_queries, read_samples
 from nsmfast._base.progress import Progress
-from nsmfast._base.tables import as_more_samples, match_columns, read_samples
+from nsmfast._base.tables import match_columns
 from nsmfast._engine import Index, Trees, largest_sizes, read_row
 from nsmfast._model.geometry import Geometry
 
@@ -136,12 +138,20 @@ class Samples:
         """All labels."""
         return _joined([segment.y for segment in self.segments])
 
+    @property
+    def labels(self) -> Floats:
+        """The same as (N, k), even for one output."""
+        return self.y.reshape(self.size, -1)
+
     @cached_property
     def residuals(self) -> Floats:
         """The labels less the baseline, (N, k)."""
-        labels = self.y.reshape(self.size, -1)
         baselines = _baselines_of(self.segments)
-        return labels if baselines is None else labels - baselines
+        return self.labels if baselines is None else self.labels - baselines
+
+    def input_name(self, column: int) -> Hashable:
+        """Return what a message calls an input."""
+        return self.input_names[column] if self.input_names else int(column)
 
     def per_output(self, values: Any) -> Any:
         """Shape values, one for each output, as the user's y is."""
@@ -162,6 +172,10 @@ class Samples:
         baselines = _baselines_of(self.segments)
         known = None if baselines is None else baselines[rows]
         return replace(self, segments=(Segment.pack(self.geometry, X, y, 0, False, known),))
+
+    def read_queries(self, Q: Any, name: str = "Q") -> tuple[NDArray[Any], tuple[int, ...]]:
+        """Return checked queries as (M, d), not yet converted, and the shape of the batch."""
+        return as_queries(Q, self.geometry.inputs, self.input_names, self.geometry.largest, name)
 
     def read_more(self, X: Any, y: Any) -> tuple[Floats, Floats]:
         """Return checked copies of further samples, shaped as these."""

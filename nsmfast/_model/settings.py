@@ -56,13 +56,13 @@ class Settings:
         outputs = samples.geometry.outputs
         numbers = [(name, given[name]) for name in RANGES]
         numbers += [("limits", end) for end in given["limits"] or (-math.inf, math.inf)]
-        columns = [
+        by_setting = [
             [value] * outputs
             if isinstance(value, float)
             else for_each_output(name, value, outputs).tolist()
             for name, value in numbers
         ]
-        return cls(given, tuple(map(Rule, *columns)))
+        return cls(given, tuple(map(Rule, *by_setting)))
 
     lipschitz = _of_each_output("lipschitz")
     noise = _of_each_output("noise")
@@ -114,7 +114,7 @@ class Settings:
         outside = np.argwhere((self.domain[:, 0] > X) | (self.domain[:, 1] < X))
         if len(outside) > 0:
             row, column = outside[0]
-            name = samples.input_names[column] if samples.input_names else int(column)
+            name = samples.input_name(column)
             low, high = self.domain[column]
             raise ValueError(
                 f"X has {X[row, column]} in row {row}, column {name!r}, outside the model's domain "

@@ -49,9 +49,9 @@ def shard_result(parts: Parts, Q: Any, threads: int | None, progress: bool | Non
             array[:] = values
 
     shape = engine.winners_shape
-    columns = [(shape, np.float64), ((geometry.outputs,), np.float64), ((), np.bool_)]
+    fields = [(shape, np.float64), ((geometry.outputs,), np.float64), ((), np.bool_)]
     table, baselines, in_domain = answer_queries(
-        samples, Q, fill, columns, engine.query_time, threads, progress, math.prod(shape)
+        samples, Q, fill, fields, engine.query_time, threads, progress, math.prod(shape)
     )
     centred = geometry.weights is not None or geometry.has_baseline
     shared = {
@@ -99,8 +99,8 @@ def merge_shards(shards: Iterable[ShardResult]) -> Result:
         whole = shard if whole is None else _joined(whole, shard, number)
     if whole is None:
         raise ValueError("shards is empty; pass at least one")
-    fields = replace(whole.finish, magnitudes=whole.sizes.sum(axis=0)).fields(whole.winners)
-    return Result(*(field.reshape(whole.shape)[()] for field in fields))
+    arrays = replace(whole.finish, magnitudes=whole.sizes.sum(axis=0)).fields(whole.winners)
+    return Result(*(array.reshape(whole.shape)[()] for array in arrays))
 
 
 def _joined(whole: ShardResult, shard: ShardResult, number: int) -> ShardResult:

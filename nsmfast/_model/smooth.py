@@ -89,8 +89,7 @@ def usual_softness(parts: Parts) -> list[Softness]:
 
 def _usual_units(parts: Parts) -> Floats:
     samples = parts.samples
-    labels = samples.y.reshape(samples.size, -1)
-    spreads = np.maximum(_spread(samples.residuals), LEAST_SPREAD * _spread(labels))
+    spreads = np.maximum(_spread(samples.residuals), LEAST_SPREAD * _spread(samples.labels))
     least, most = np.outer(USUAL_UNITS, np.where(spreads > 0, spreads, 1))
     return np.clip(UNIT_OF_NOISE * parts.settings.noise, least, most)
 

@@ -8,7 +8,7 @@ import json
 import math
 import os
 import zipfile
-from dataclasses import fields
+from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -88,7 +88,7 @@ def _member(output: int, group: int, field: str) -> str:
 
 def _plain(value: Any) -> Any:
     if isinstance(value, Affine):
-        return value.state()
+        return asdict(value)
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     raise TypeError(f"{value!r} cannot be saved")

@@ -74,4 +74,4 @@ class Trend:
         return sums if self.affine.limits is None else f"{sums}, clipped"
 
     def __repr__(self) -> str:
-        return f"<Trend: {self.affine.gain.shape[-1]} → {len(self.terms)}, {self.summary}>"
+        return f"<Trend: {self.affine.gain.shape[-1]} -> {len(self.terms)}, {self.summary}>"

@@ -9,9 +9,7 @@ from numpy.typing import ArrayLike
 
 from nsmfast._base.arguments import as_count, as_domain, as_numbers, as_sequence
 from nsmfast._base.arrays import Floats
-from nsmfast._base.extras import optional
 from nsmfast._base.progress import OnProgress, Progress, stage_of
-from nsmfast._base.tables import as_queries
 from nsmfast._model import NSM, parts_of, plain_model, residual_model
 from nsmfast.analysis._line import exact_sums
 
@@ -95,7 +93,7 @@ def discrepancy(
         else:
             method = "grid" if geometry.inputs <= GRID_UP_TO else "sobol"
     else:
-        place, _ = as_queries(points, geometry.inputs, model.input_names, geometry.largest)
+        place, _ = samples.read_queries(points, "points")
         method, volume = "points", 1
         if len(place) == 0:
             raise ValueError("points is empty; pass at least one")
@@ -128,8 +126,7 @@ def discrepancy(
 
 
 def _line_scales(model: NSM) -> Floats:
-    geometry = parts_of(model).geometry
-    return np.concatenate([geometry.lengths(geometry.matrix(m).T) for m in range(geometry.metrics)])
+    return np.concatenate([output.unit_distances for output in parts_of(model).outputs])
 
 
 def _on_a_line(
@@ -180,10 +177,12 @@ def _grid_chunks(box: Floats, evaluations: int) -> Chunks:
 
 
 def _sobol_chunks(box: Floats, evaluations: int) -> Chunks:
+    from scipy.stats.qmc import Sobol
+
     each = 1 << max(0, round(math.log2(evaluations / SCRAMBLES)))  # balanced only at a power of 2
     size = min(each, CHUNK)
     for replicate in range(SCRAMBLES):
-        sequence = optional("scipy.stats.qmc").Sobol(len(box), seed=replicate)
+        sequence = Sobol(len(box), rng=replicate)
         for _ in range(each // size):
             points = box[:, 0] + sequence.random(size) * (box[:, 1] - box[:, 0])
             yield replicate, points, size / (each * SCRAMBLES)

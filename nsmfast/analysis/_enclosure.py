@@ -29,12 +29,12 @@ class Encloser:
 
     def __init__(self, parts: Parts, threads: int | None) -> None:
         self._parts, self._threads = parts, threads
-        outputs, geometry = parts.outputs, parts.geometry
+        outputs = parts.outputs
         self._gains = np.array([output.baseline.gains for output in outputs])
-        lengths = np.array([geometry.lengths(output.matrix.T) for output in outputs])
+        lengths = np.array([output.unit_distances for output in outputs])
         lipschitz = parts.settings.bound_lipschitz[:, np.newaxis]
         self._steepness = rise_over(lipschitz, lengths)  # of each output's cones, along each input
-        spans = np.ptp(parts.samples.y.reshape(parts.samples.size, -1), axis=0)
+        spans = np.ptp(parts.samples.labels, axis=0)
         self._units = np.where(spans > 0, spans, 1)[:, np.newaxis]
 
     def over(self, low: Floats, high: Floats, pivot: Floats) -> Enclosure:

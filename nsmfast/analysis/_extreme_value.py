@@ -55,10 +55,9 @@ def estimate_lipschitz(
     (low, high)
         Only with ``interval=True``.
     """
-    measure: dict[str, Any] = {"p": p, "exponent": exponent, "weights": weights}
-    parts = parts_of(
-        NSM(X, y, math.inf, noise=noise, baseline=baseline, progress=progress, **measure)
-    )
+    metric: dict[str, Any] = {"p": p, "exponent": exponent, "weights": weights}
+    model = NSM(X, y, math.inf, noise=noise, baseline=baseline, progress=progress, **metric)
+    parts = parts_of(model)
     samples = parts.samples
     if samples.size < FEWEST_SAMPLES:
         raise ValueError(f"the estimate needs {FEWEST_SAMPLES} samples, but X has {samples.size}")

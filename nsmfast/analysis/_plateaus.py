@@ -35,5 +35,5 @@ def plateau_threshold(
         thresholds = arrays[0].reshape(len(points), -1)
         engine.fill_thresholds(points, samples.residuals, thresholds, threads, on_progress)
 
-    columns, time = [(samples.output_shape, np.float64)], 2 * engine.query_time  # two searches
-    return answer_queries(samples, Q, fill, columns, time, threads, progress)[0]
+    fields, time = [(samples.output_shape, np.float64)], 2 * engine.query_time  # two searches
+    return answer_queries(samples, Q, fill, fields, time, threads, progress)[0]

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from nsmfast._base.arguments import as_count, as_domain
-from nsmfast._base.arrays import Floats
+from nsmfast._base.arrays import Floats, Rows
 from nsmfast._base.progress import OnProgress, Progress, stage_of
 from nsmfast._model import NSM, box_bands, parts_of, plain_model, rise_over
 
@@ -100,7 +100,7 @@ class _Pool:
         self.boxes = np.empty((0, 2, inputs))
         self._free = np.empty(0, np.intp)
 
-    def take(self, count: int) -> NDArray[np.intp]:
+    def take(self, count: int) -> Rows:
         """Return that many free places."""
         if (lacking := count - len(self._free)) > 0:
             size = len(self.boxes)
@@ -109,7 +109,7 @@ class _Pool:
         places, self._free = np.split(self._free, [count])
         return places
 
-    def release(self, places: NDArray[np.intp]) -> None:
+    def release(self, places: Rows) -> None:
         """Free some places."""
         self._free = np.concatenate([self._free, places])
 
@@ -177,7 +177,7 @@ class _Search:
         below, above = box[:, 0] < own[:, 0], box[:, 1] > own[:, 1]
         return np.where(above, box[:, 1], box[:, 0])[np.newaxis] if (below | above).any() else None
 
-    def _split(self, boxes: Floats, places: NDArray[np.intp]) -> Floats:
+    def _split(self, boxes: Floats, places: Rows) -> Floats:
         """Halve the boxes in the first row of places into both rows, and return their bounds."""
         bounds = np.empty(places.shape)
         for start in range(0, places.shape[1], SPLITS_AT_ONCE):
@@ -190,7 +190,7 @@ class _Search:
     def _halves(self, boxes: Floats) -> Floats:
         """Cut each box across the side that loosens its bound most."""
         sides, each = boxes[:, 1] - boxes[:, 0], np.arange(len(boxes))
-        effects = self._geometry.lengths(self._matrix.T) * sides**self._geometry.exponent
+        effects = self._output.unit_distances * sides**self._geometry.exponent
         slope = self._output.rule.bound_lipschitz
         if self._output.is_limited and slope < math.inf:
             effects = rise_over(slope, effects) + self._steepness * sides

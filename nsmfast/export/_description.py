@@ -6,7 +6,7 @@ import numpy as np
 
 from nsmfast._base.arrays import Floats
 from nsmfast._base.names import Names
-from nsmfast._model import Parts, Terms
+from nsmfast._model import Parts, Settings, Terms
 
 
 @dataclass(frozen=True)
@@ -17,19 +17,6 @@ class Baselines:
     at_origin: Floats  # (k,)
     limits: Floats  # (k, 2)
     groups: list[tuple[Terms, ...]]  # of a trend's terms
-
-
-@dataclass(frozen=True)
-class Rules:
-    """How cones become answers, with an entry for each output."""
-
-    lipschitz: Floats
-    noise: Floats
-    margin: Floats
-    shrink: Floats
-    limits: Floats  # (k, 2), infinite where there is none
-    bound_lipschitz: Floats  # with the margin
-    bound_noise: Floats
 
 
 @dataclass(frozen=True)
@@ -46,11 +33,12 @@ class Description:
     origin: Floats  # (d,)
     matrices: Floats  # (metrics, width, d)
     points: Floats  # (metrics, N, width): the samples as each metric sees them
+    served: list[slice]  # the outputs that each metric serves
     weighted: bool  # if not, the points are X itself, and not taken about the origin
     mixed: bool  # whether the matrices are more than diagonal
     p: float
     exponent: float
-    rules: Rules
+    rules: Settings  # read for its constants and limits, which have an entry for each output
     baseline: Baselines | None
     domain: Floats | None  # (d, 2): outside it there are no bounds
     checked: bool  # whether the samples are known to obey the constants
@@ -66,12 +54,6 @@ class Description:
     def outputs(self) -> int:
         """The number of outputs."""
         return self.labels.shape[1]
-
-    @property
-    def served(self) -> list[slice]:
-        """The outputs that each metric serves."""
-        count = self.outputs // len(self.matrices)
-        return [slice(first, first + count) for first in range(0, self.outputs, count)]
 
     @property
     def furthest(self) -> Floats:
@@ -94,25 +76,18 @@ def describe(parts: Parts) -> Description:
     metrics = range(geometry.metrics)
     return Description(
         X=samples.X,
-        labels=samples.y.reshape(samples.size, -1),
+        labels=samples.labels,
         residuals=samples.residuals,
         magnitudes=samples.magnitudes,
         origin=geometry.origin,
         matrices=np.array([geometry.matrix(metric) for metric in metrics]),
         points=np.array([geometry.coordinates(samples.X, metric) for metric in metrics]),
+        served=geometry.served,
         weighted=geometry.weights is not None,
         mixed=geometry.weights is not None and geometry.weights.ndim > 1,
         p=geometry.p,
         exponent=geometry.exponent,
-        rules=Rules(
-            lipschitz=settings.lipschitz,
-            noise=settings.noise,
-            margin=settings.margin,
-            shrink=settings.shrink,
-            limits=settings.limits,
-            bound_lipschitz=settings.bound_lipschitz,
-            bound_noise=settings.bound_noise,
-        ),
+        rules=settings,
         baseline=_baselines(parts),
         domain=settings.domain,
         checked=settings.check,

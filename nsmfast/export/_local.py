@@ -8,7 +8,6 @@ from numpy.typing import ArrayLike
 from nsmfast._base.arguments import as_count, as_identifier
 from nsmfast._base.arrays import EPSILON, Floats
 from nsmfast._base.extras import optional
-from nsmfast._base.tables import as_queries
 from nsmfast._model import Output, Parts, parts_of, plain_model, usual_softness
 from nsmfast.export._casadi import MOST_SAMPLES
 from nsmfast.export._expansion import expanded, expansion_of
@@ -90,8 +89,7 @@ class LocalPlant:
         if model is not None and (later := parts_of(plain_model(model))) is not parts:
             self._require_alike(later)
             parts, settings = later, self._settings_of(later)
-        geometry = parts.geometry
-        points, shape = as_queries(x, geometry.inputs, parts.samples.input_names, geometry.largest)
+        points, shape = parts.samples.read_queries(x, "x")
         data = np.empty((len(points), self.size))
         for first in range(0, len(points), POINTS_AT_ONCE):
             rows = slice(first, first + POINTS_AT_ONCE)

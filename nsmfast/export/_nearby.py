@@ -41,9 +41,8 @@ def samples_near(parts: Parts, output: Output, points: Floats, count: int) -> tu
 
 def _candidates(parts: Parts, metric: int, points: Floats, count: int) -> Rows:
     """Return the winners at and around each point, which may lie far off, and its neighbours."""
-    shape = len(points), min(NEIGHBOURS * count, parts.samples.size)
-    distances, neighbours = np.empty(shape), np.empty(shape, np.int64)
-    parts.engine.fill_neighbours(points, metric, distances, neighbours, 1, None)
+    wanted = min(NEIGHBOURS * count, parts.samples.size)
+    _, neighbours = parts.engine.neighbours(points, metric, wanted)
     centres = points[:, np.newaxis]
     probes = np.hstack([centres, (centres + parts.samples.X[neighbours[:, :PROBES]]) / 2])
     table = parts.engine.winners(probes.reshape(-1, points.shape[1]), 1, None).table

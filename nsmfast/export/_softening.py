@@ -31,6 +31,7 @@ Numbers = dict[str, Any]  # by name: numbers and arrays, or symbols that stand f
 def numbers_of(output: Output, softness: Softness, domain: Floats | None) -> Numbers:
     """Return what the formulas need of an output, but for its ``points`` and ``residuals``."""
     geometry, rule, baseline = output.samples.geometry, output.rule, output.baseline
+    everywhere = np.tile([-math.inf, math.inf], (geometry.inputs, 1))
     return {
         "matrix": output.matrix,
         # These are the core's own coordinates, so only the rounding of the sums can differ.
@@ -40,9 +41,7 @@ def numbers_of(output: Output, softness: Softness, domain: Floats | None) -> Num
         "softness": list(softness),
         "limits": _clip(rule.low, rule.high, softness.unit),
         "saturation": _clip(baseline.low, baseline.high, softness.unit),
-        "domain": np.tile([-math.inf, math.inf], (geometry.inputs, 1))
-        if domain is None
-        else domain,
+        "domain": everywhere if domain is None else domain,
     }
 
 

@@ -11,8 +11,9 @@ from numpy.typing import ArrayLike
 
 from nsmfast._base.arrays import Floats, Mask, Rows, frozen
 from nsmfast._base.names import Names
+from nsmfast._base.points import read_samples
 from nsmfast._base.progress import Progress
-from nsmfast._base.tables import check_row_order, read_samples
+from nsmfast._base.tables import check_row_order
 from nsmfast._model import (
     NSM,
     Affine,

@@ -77,7 +77,7 @@ def convergence(
     lipschitz: ArrayLike | None = None,
     *,
     normalize: bool = False,
-    output: int = 0,
+    output: Hashable = 0,
     ax: Any = None,
 ) -> Any:
     """Draw the L² distance from the nearest-neighbour regressor against L: the paper's Figure 2.
@@ -90,7 +90,8 @@ def convergence(
         For a model. By default, its samples' box, and from its L to 15 times that.
     normalize : bool
         Divide by the largest value.
-    output : int
+    output : int or name
+        A name needs a model.
     ax : matplotlib.axes.Axes, optional
 
     Returns
@@ -99,6 +100,7 @@ def convergence(
     """
     if not isinstance(source, analysis.Discrepancy):
         source = plain_model(source)
+        output = position("output", output, source.output_names, source.y[0].size)
         if domain is None:
             domain = np.c_[source.X.min(axis=0), source.X.max(axis=0)]
         if lipschitz is None:
@@ -121,32 +123,33 @@ def convergence(
     return ax
 
 
-def lipschitz_curve(source: LipschitzCurve | NSM, *, output: int = 0, ax: Any = None) -> Any:
+def lipschitz_curve(source: LipschitzCurve | NSM, *, output: Hashable = 0, ax: Any = None) -> Any:
     """Draw the smallest L against the noise, and shade the constants that the data falsify.
 
     Parameters
     ----------
     source : LipschitzCurve or NSM
         What `nsmfast.lipschitz_curve` returned, or a model, whose own constants are marked.
-    output : int
+    output : int or name
+        A name needs a model.
     ax : matplotlib.axes.Axes, optional
 
     Returns
     -------
     matplotlib.axes.Axes
     """
+    rule = None
     if not isinstance(source, LipschitzCurve):
-        source = plain_model(source)
-    curve = source
-    if isinstance(curve, NSM):
-        metric = {name: getattr(curve, name) for name in ("p", "exponent", "weights", "baseline")}
-        curve = compute_lipschitz_curve(curve.X, curve.y, **metric)
-    noise, least = _column(curve.noise, curve.lipschitz, output)
+        model = plain_model(source)
+        output = position("output", output, model.output_names, model.y[0].size)
+        rule = parts_of(model).settings.rules[output]
+        metric = {name: getattr(model, name) for name in ("p", "exponent", "weights", "baseline")}
+        source = compute_lipschitz_curve(model.X, model.y, **metric)
+    noise, least = _column(source.noise, source.lipschitz, output)
     ax = axes(ax)
     ax.plot(noise, least, color=BLUE, label="smallest $L$")
     ax.fill_between(noise, least, color="0.85", linewidth=0, label="falsified")
-    if isinstance(source, NSM):
-        rule = parts_of(source).output(output).rule
+    if rule is not None:
         ax.plot(
             rule.noise,
             rule.lipschitz,
@@ -165,6 +168,6 @@ def lipschitz_curve(source: LipschitzCurve | NSM, *, output: int = 0, ax: Any = 
     return ax
 
 
-def _column(x: Any, y: Any, output: int) -> tuple[Any, Any]:
+def _column(x: Any, y: Any, output: Hashable) -> tuple[Any, Any]:
     at = position("output", output, None, y[0].size)
     return x[:, at] if x.ndim == 2 else x, y[:, at] if y.ndim == 2 else y

@@ -52,7 +52,7 @@ def test_calls_are_shaped_as_a_models(random):
 def test_it_is_a_value(random):
     groups = [random_terms(random, kind, 2, n) for kind, n in zip(KINDS, [3, 1200, 1], strict=True)]
     trend = Trend(Affine([1, 2]), [groups, []])
-    assert repr(trend) == "<Trend: 2 → 2, affine + 3 monomials + 1,200 bumps + 1 hinge; affine>"
+    assert repr(trend) == "<Trend: 2 -> 2, affine + 3 monomials + 1,200 bumps + 1 hinge; affine>"
     trend([0, 0])
     twin = pickle.loads(pickle.dumps(trend))
     assert twin == trend and hash(twin) == hash(trend)

@@ -68,7 +68,7 @@ def test_curves():
 )
 def test_each_takes_axes_and_renders(name, named):
     figure, ax = pyplot.subplots()
-    assert getattr(plot, name)(named, output=1, ax=ax) is ax
+    assert getattr(plot, name)(named, output="v", ax=ax) is ax
     figure.canvas.draw()
 
 

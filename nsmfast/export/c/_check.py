@@ -7,14 +7,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from nsmfast._base.arrays import Floats, Mask
-from nsmfast._base.tables import as_queries
 from nsmfast._model import NSM, parts_of
 from nsmfast.dynamics import Lags
 from nsmfast.export._description import Description, describe
 from nsmfast.export.c._program import Kind, Toolchain
 from nsmfast.export.c._reals import REALS, UNDERFLOW, Real
 from nsmfast.export.c._trend import LABEL_SHARES, PAIR_UNIT, PLAIN_SHARE, lay_out_trend
-from nsmfast.export.c._trials import bad_points, usual_points, walk
+from nsmfast.export.c._trials import bad_points, given_points, usual_points, walk
 
 ROUNDINGS = 32  # how many a result may gather, in units of the last place
 # The share of the labels' range that is left for the rounding of a trend's coordinates.
@@ -143,10 +142,7 @@ def _points(original: Original, model: Description, given: ArrayLike | None) -> 
     largest = original.largest_input
     if given is None:
         return original.real.nearest(np.clip(usual_points(model), -largest / 2, largest / 2))
-    points, _ = as_queries(given, model.inputs, model.input_names, largest, "points")
-    if not len(points):
-        raise ValueError("points is empty; give at least one, or leave it out")
-    return np.ascontiguousarray(original.real.nearest(points))
+    return original.real.nearest(given_points(given, model, largest))
 
 
 def _rounding_of_labels(model: Description, real: Real) -> Floats:

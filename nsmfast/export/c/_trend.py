@@ -138,9 +138,8 @@ class TrendLayout:
         if not isinstance(terms, Bumps):
             return blur, 0
         moved = self._unit * np.linalg.norm(terms.points, axis=1).max()  # by its own rounding
-        return blur + STEEPEST_SHARE * moved, STEEPEST_SHARE * self._unit * (
-            len(terms.matrix) / 2 + 3
-        )
+        growth = STEEPEST_SHARE * self._unit * (len(terms.matrix) / 2 + 3)
+        return blur + STEEPEST_SHARE * moved, growth
 
     def value_errors(self) -> Floats:
         """Return the affine part of each output's error: d factors of |x − origin|, a constant."""
@@ -173,9 +172,8 @@ class TrendLayout:
             each = terms.features(X) * terms.coefficients
             partial = totals[:, [output]] + each.cumsum(axis=1)
             blur, growth = self._blurs(terms)
-            errors[:, output] += (blur + 3 * growth) * np.abs(each).sum(
-                axis=1
-            )  # at a usual distance
+            at_usual_distance = blur + 3 * growth
+            errors[:, output] += at_usual_distance * np.abs(each).sum(axis=1)
             errors[:, output] += self._unit * np.abs(partial).sum(axis=1)
             totals[:, output] = partial[:, -1]
         return (errors + 8 * U * np.abs(totals)).max(axis=0)
@@ -199,10 +197,8 @@ def lay_out_trend(model: Description, real: Real) -> TrendLayout:
     with np.errstate(over="ignore", invalid="ignore"):  # what overflows here is refused later
         for output, own in enumerate(model.baseline.groups if model.baseline else ()):
             for terms in (terms for terms in own if terms.count):
-                gap, offsets = (
-                    origin - terms.centre,
-                    terms.offsets if isinstance(terms, Hinges) else 0,
-                )
+                gap = origin - terms.centre
+                offsets = terms.offsets if isinstance(terms, Hinges) else 0
                 sizes = np.abs(terms.matrix) @ np.abs(gap) + np.abs(offsets)
                 groups.append(_Group(output, terms, terms.matrix @ gap + offsets, sizes))
         plain = TrendLayout(groups, model, real, pairs=False)

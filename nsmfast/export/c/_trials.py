@@ -1,10 +1,12 @@
-"""The inputs on which an export is checked."""
+"""The inputs on which an export is tried."""
 
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from nsmfast._base.arrays import Floats
+from nsmfast._base.points import as_queries
 from nsmfast.dynamics import Lags
 from nsmfast.export._description import Description
 from nsmfast.export.c._program import Call, Kind
@@ -32,6 +34,14 @@ def usual_points(model: Description) -> Floats:
             *(np.unique(np.where(np.isfinite(each), each, low), axis=0) for each in corners),
         ]
     )
+
+
+def given_points(points: ArrayLike, model: Description, largest_input: float) -> Floats:
+    """Return a checked copy of a user's own points."""
+    Q, _ = as_queries(points, model.inputs, model.input_names, largest_input, "points")
+    if not len(Q):
+        raise ValueError("points is empty; give at least one, or leave it out")
+    return Q.astype(np.float64, "C")
 
 
 def bad_points(model: Description, largest_input: float) -> Floats:

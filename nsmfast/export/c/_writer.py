@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from nsmfast._base.arguments import as_choice, as_count, as_identifier
 from nsmfast._base.arrays import Floats
 from nsmfast._base.files import write_files
-from nsmfast._base.tables import as_queries
+from nsmfast._engine import METHODS
 from nsmfast._model import NSM, parts_of, plain_model
 from nsmfast.dynamics import NARX, Lags, lags_of
 from nsmfast.export._description import Description, describe
@@ -24,10 +24,10 @@ from nsmfast.export.c._steps import step_flash, step_words
 from nsmfast.export.c._tables import Layout, lay_out
 from nsmfast.export.c._text import BANNER, header_text, source_text
 from nsmfast.export.c._tree import tree_depth
+from nsmfast.export.c._trials import given_points
 from nsmfast.export.c._work import Work, measure_work, points_like_samples
 
 SYSTEM_HEADERS = ("float", "math", "stdint")  # those that the runtime includes
-METHODS = ("scan", "tree", "auto")
 SCAN_UP_TO = 32  # samples for each corner of the box; with more, "auto" takes the tree
 LONG_BYTES = 4
 FRAME_WORDS = 256  # an allowance, above what gcc needs for a Cortex-M even without optimising
@@ -181,7 +181,7 @@ def to_c(
         # Each level takes two distances, and the way down must leave one for a sample.
         depth, cap, most = min(depth, (budget // metrics - 1) // 2), budget, budget
     layout = lay_out(description, real, depth, cap)
-    Q = None if points is None else _checked_points(points, description, layout)
+    Q = None if points is None else given_points(points, description, layout.largest_input)
     header, source = Path(folder, f"{name}.h"), Path(folder, f"{name}.c")
     _write(
         {
@@ -209,15 +209,7 @@ def to_c(
 def flash_bytes(model: NSM, dtype: DTypeLike = "float64") -> int:
     """Return the `flash_bytes` that `to_c` reports by default, without writing anything.
 
-    Parameters
-    ----------
-    model : NSM
-    dtype : {"float64", "float32"}
-
-    Raises
-    ------
-    ValueError
-        If `to_c` would refuse the model.
+    It refuses what `to_c` would.
     """
     lags, model, real = _lags(model), plain_model(model), _real(dtype)
     description = describe(parts_of(model))
@@ -258,13 +250,6 @@ def _checked_budget(budget: int, model: Description, method: str | None) -> int:
             f'{budget:,}; leave out method="scan", so that the nearest samples come first'
         )
     return budget
-
-
-def _checked_points(points: ArrayLike, model: Description, layout: Layout) -> Floats:
-    Q, _ = as_queries(points, model.inputs, model.input_names, layout.largest_input, "points")
-    if not len(Q):
-        raise ValueError("points is empty; give at least one, or leave it out")
-    return Q.astype(np.float64)  # a copy, as the work is measured later
 
 
 def _measure(model: NSM, real: Real, layout: Layout, whole_depth: int, Q: Floats | None) -> Work:
