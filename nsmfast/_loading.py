@@ -30,7 +30,7 @@ def _report_of(saved: Saved) -> FitReport | LawReport | None:
 
 
 def load(path: str | os.PathLike[str]) -> NSM | SmoothNSM[NSM] | NARX:
-    """Open what a model's ``save`` wrote. Loading never runs code from the file.
+    """Open a model that was written by its ``save``. Loading never runs code from the file.
 
     Parameters
     ----------
@@ -39,12 +39,20 @@ def load(path: str | os.PathLike[str]) -> NSM | SmoothNSM[NSM] | NARX:
     Returns
     -------
     NSM, SmoothNSM or NARX
-        It gives the bits of the model that was saved.
+        It gives exactly the same results as the model that was saved.
 
     Raises
     ------
     ValueError
-        If the file is damaged, foreign, or from a newer version.
+        If the file is damaged, is not a saved model, or is from a newer version of nsmfast.
+
+    Examples
+    --------
+    >>> import nsmfast
+    >>> nsmfast.NSM([0, 1, 2], [0, 1, 0], lipschitz=2).save("model.nsm")
+    >>> model = nsmfast.load("model.nsm")
+    >>> print(model.predict(0.5))
+    0.5
     """
     content = Path(path).read_bytes()
     try:

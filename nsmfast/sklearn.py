@@ -23,9 +23,10 @@ class NSMRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
 
     Parameters
     ----------
-    lipschitz, noise, weights, baseline, margin, shrink, p, exponent, limits, method, folds, \
-drop_suspects, progress
+    lipschitz, noise, weights, baseline, margin, shrink
         As for `nsmfast.fit`: what is left at its default is chosen from the data.
+    p, exponent, limits, method, folds, drop_suspects, progress
+        As for `nsmfast.fit`.
 
     Attributes
     ----------
@@ -33,6 +34,17 @@ drop_suspects, progress
         The fitted model, with its ``report`` and the columns' names.
     n_features_in_, feature_names_in_
         As for any scikit-learn estimator.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sklearn.pipeline import make_pipeline
+    >>> from sklearn.preprocessing import StandardScaler
+    >>> from nsmfast.sklearn import NSMRegressor
+    >>> X = np.linspace(0, 3, 100).reshape(-1, 1)
+    >>> pipeline = make_pipeline(StandardScaler(), NSMRegressor()).fit(X, np.sin(X[:, 0]))
+    >>> print(pipeline.predict([[0.5], [1.5]]).round(2))
+    [0.48 1.  ]
     """
 
     def __init__(
@@ -67,10 +79,21 @@ drop_suspects, progress
         self.progress = progress
 
     def fit(self, X: ArrayLike, y: ArrayLike, folds: ArrayLike | None = None) -> Self:
-        """Choose the free settings and build the model.
+        """Choose the settings that were not given, and build the model.
 
-        ``folds`` is a label for each row. A cross-validation cuts it along with the rows, if it
-        comes as ``params={"folds": labels}``.
+        Rows with the same label in ``folds``, such as those of one experiment, are held out
+        together while the settings are chosen. In a cross-validation, pass
+        ``params={"folds": labels}``, so that scikit-learn splits the labels along with the rows.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from nsmfast.sklearn import NSMRegressor
+        >>> X = np.linspace(0, 3, 100).reshape(-1, 1)
+        >>> experiments = np.arange(100) % 4
+        >>> regressor = NSMRegressor().fit(X, np.sin(X[:, 0]), folds=experiments)
+        >>> print(regressor.model_.predict(0.5).round(2))
+        0.48
         """
         if is_labelled(X):  # our messages name the faulty cell
             read_new_table("X", X).finite("X")
@@ -110,6 +133,16 @@ drop_suspects, progress
         """Return the prediction; with ``return_bounds``, also the floor and the ceiling.
 
         A `Pipeline` passes that keyword on to its last step.
+
+        Examples
+        --------
+        >>> from nsmfast.sklearn import NSMRegressor
+        >>> regressor = NSMRegressor(2, noise=0, margin=1, shrink=1, weights=None, baseline=None)
+        >>> regressor = regressor.fit([[0], [1], [2]], [1, 2, 1])
+        >>> print(regressor.predict([[0.5]]))
+        [1.5]
+        >>> print(*regressor.predict([[0.5]], return_bounds=True))
+        [1.5] [1.] [2.]
         """
         Q = self._queries(X)
         if not return_bounds:
@@ -118,12 +151,33 @@ drop_suspects, progress
         return result.prediction, result.floor, result.ceiling
 
     def bounds(self, X: ArrayLike, measurement: bool = False) -> tuple[Any, Any]:
-        """Return the floor and the ceiling, as `NSM.bounds` does."""
+        """Return the floor and the ceiling, as `NSM.bounds` does.
+
+        Examples
+        --------
+        >>> from nsmfast.sklearn import NSMRegressor
+        >>> regressor = NSMRegressor(2, noise=0, margin=1, shrink=1, weights=None, baseline=None)
+        >>> floor, ceiling = regressor.fit([[0], [1], [2]], [1, 2, 1]).bounds([[0.5], [1]])
+        >>> print(floor, ceiling)
+        [1. 2.] [2. 2.]
+        """
         Q = self._queries(X)
         return self.model_.bounds(Q, measurement=measurement)
 
     def interval(self, X: ArrayLike, coverage: float = 0.95) -> tuple[Any, Any]:
-        """Return a calibrated interval for a new measurement, as `NSM.interval` does."""
+        """Return a calibrated interval for a new measurement, as `NSM.interval` does.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from nsmfast.sklearn import NSMRegressor
+        >>> random = np.random.default_rng(0)
+        >>> X = random.uniform(0, 3, (200, 1))
+        >>> regressor = NSMRegressor().fit(X, np.sin(X[:, 0]) + random.normal(0, 0.12, 200))
+        >>> low, high = regressor.interval([[1.5]], coverage=0.9)
+        >>> print(low.round(1), high.round(1))
+        [0.8] [1.2]
+        """
         Q = self._queries(X)
         return self.model_.interval(Q, coverage)
 

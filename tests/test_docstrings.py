@@ -3,6 +3,7 @@
 import doctest
 import importlib
 import importlib.util
+import inspect
 import pkgutil
 import re
 import shutil
@@ -49,3 +50,31 @@ def test_an_example_shows_what_it_prints(docstring, tmp_path, monkeypatch):
     if pyplot := sys.modules.get("matplotlib.pyplot"):
         pyplot.close("all")
     assert not failures, "".join(failures)
+
+
+def public_calls():
+    """Yield each public function, class and method, by its name.
+
+    A method without a docstring is for the package's own use. The reference leaves it out too.
+    """
+    for module in (nsmfast, nsmfast.analysis, nsmfast.export, nsmfast.plot):
+        for name in module.__all__:
+            if callable(call := getattr(module, name)):
+                yield from with_methods(f"{module.__name__}.{name}", call)
+    if importlib.util.find_spec("sklearn"):
+        yield from with_methods("NSMRegressor", nsmfast.sklearn.NSMRegressor)
+
+
+def with_methods(name, call):
+    yield name, call
+    for own, method in inspect.getmembers(call, inspect.isroutine) if inspect.isclass(call) else ():
+        is_ours = (getattr(method, "__module__", None) or "").startswith("nsmfast")
+        if is_ours and method.__doc__ and (own == "__call__" or not own.startswith("_")):
+            yield f"{name}.{own}", method
+
+
+def test_every_public_call_has_an_example():
+    calls = dict(public_calls())
+    assert {"nsmfast.NSM.bounds", "nsmfast.NARX.fit", "nsmfast.Trend.__call__"} <= calls.keys()
+    parser = doctest.DocTestParser()
+    assert not [name for name, call in calls.items() if not parser.get_examples(call.__doc__)]

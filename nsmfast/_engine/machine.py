@@ -74,6 +74,14 @@ def show_config() -> None:
 
     The environment variable ``NSMFAST_SIMD`` (``baseline``, ``avx2`` or ``avx512``), read at
     import, sets the widest instruction set that may be chosen.
+
+    Examples
+    --------
+    >>> import nsmfast
+    >>> nsmfast.show_config()  # doctest: +ELLIPSIS
+    instruction set: ...
+    supported here:  baseline...
+    threads:         ...
     """
     print(f"instruction set: {instruction_set}")
     print(f"supported here:  {', '.join(_core.supported_instruction_sets())}")

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 @dataclass(frozen=True, eq=False)
 class Result:
-    """Everything that one pass finds. Every field has the prediction's shape.
+    """What `NSM.evaluate` returns. Every field has the shape of the prediction.
 
     Attributes
     ----------
@@ -18,14 +18,26 @@ class Result:
     floor, ceiling : ndarray or scalar
         The bounds on the function.
     floor_index, ceiling_index : ndarray or scalar
-        The rows of ``X`` that set the bounds.
+        The rows of ``X`` whose cones set those bounds.
     nearest_index : ndarray or scalar
         The row of the nearest sample; the lowest one on a tie.
     nearest_distance : ndarray or scalar
-        Its distance in the model's metric, exponent included.
+        Its distance, with the model's weights, norm and exponent.
     plateau : ndarray or scalar of bool
-        Whether one sample sets both of the prediction's cones (a B cell of the paper), so that
-        the model repeats its label. False in a transition (an A cell).
+        True where one sample sets both cones of the prediction, so that the model just repeats
+        that sample's ``y``. False where the prediction passes from one sample's to another's.
+
+    Examples
+    --------
+    >>> import nsmfast
+    >>> result = nsmfast.NSM([0, 1, 2], [0, 1, 0], lipschitz=2).evaluate(0.375)
+    >>> print(result.floor, result.prediction, result.ceiling)
+    -0.25 0.25 0.75
+
+    The sample in row 1 sets the floor here, and the one in row 0 the ceiling:
+
+    >>> print(result.floor_index, result.ceiling_index, result.plateau)
+    1 0 False
     """
 
     prediction: NDArray[np.float64] | Any

@@ -20,7 +20,8 @@ from nsmfast._model.terms import Terms
 class Affine:
     """The baseline ``clip(gain @ x + offset, *limits)``, such as a saturated feedback law.
 
-    A model with a baseline applies its Lipschitz constant to what the baseline leaves over.
+    A baseline is a first guess at the function. The samples then only have to describe what it
+    leaves over, which usually needs a smaller Lipschitz constant, and so gives tighter bounds.
 
     Parameters
     ----------
@@ -29,6 +30,14 @@ class Affine:
     offset : float or array_like, (k,)
     limits : (low, high), optional
         Each a number, one for each output, or None.
+
+    Examples
+    --------
+    >>> import nsmfast
+    >>> guess = nsmfast.Affine(gain=[10], offset=1)
+    >>> model = nsmfast.NSM([0, 1, 2], [1, 11.5, 21], lipschitz=1, baseline=guess)
+    >>> print(*model.bounds(0.5))
+    6.0 6.5
     """
 
     gain: Floats
@@ -56,7 +65,15 @@ class Affine:
         return max(shapes)
 
     def __call__(self, Q: ArrayLike, *, threads: int | None = None) -> Any:
-        """Return its values, as `Trend.__call__` does."""
+        """Return its value at each point. The arguments are those of `Trend.__call__`.
+
+        Examples
+        --------
+        >>> import nsmfast
+        >>> feedback = nsmfast.Affine(gain=[-2, -1], limits=(-5, 5))
+        >>> print(feedback([[1, 1], [4, 0]]))
+        [-3. -5.]
+        """
         return self._evaluation(Q, threads)
 
     @cached_property

@@ -23,13 +23,24 @@ CROWDING = 3  # a power; it puts most points at low noise, where the curve bends
 
 @dataclass(frozen=True, eq=False)
 class LipschitzCurve:
-    """The edge of the region of constants that the data allow; the paper's γ surface.
+    """What `lipschitz_curve` returns: the smallest Lipschitz constant for each noise bound.
+
+    The data allow every pair of constants on or above this curve, and contradict those below it.
 
     Attributes
     ----------
     noise : ndarray, (n,) or (n, k)
     lipschitz : ndarray, (n,) or (n, k)
         The smallest constant for each noise.
+
+    Examples
+    --------
+    >>> import nsmfast
+    >>> curve = nsmfast.lipschitz_curve([0, 1, 2], [0, 1, 4])
+    >>> print(curve.noise[0], curve.lipschitz[0])  # exact data need this slope
+    0.0 3.0
+    >>> print(curve.noise[-1], curve.lipschitz[-1])  # this much noise explains everything
+    2.0 0.0
     """
 
     noise: Floats
@@ -49,8 +60,8 @@ def smallest_lipschitz(
 ) -> Any:
     """Return the least Lipschitz constant that the data allow.
 
-    The function's true constant is at least this, and usually more: bounds built on this one
-    are estimates.
+    That is the steepest slope between two samples, after allowing for the noise. The function's
+    true constant is at least this, and usually more, so bounds built on this one are estimates.
 
     Parameters
     ----------
@@ -60,7 +71,17 @@ def smallest_lipschitz(
     Returns
     -------
     float, or ndarray with one for each output
-        `NSM` accepts it. It is inf if repeated inputs have labels that the noise cannot explain.
+        Ready to pass to `NSM`. It is inf if the same input has outputs that differ by more than
+        the noise can explain.
+
+    Examples
+    --------
+    >>> import nsmfast
+    >>> X, y = [0, 1, 2], [0, 1, 4]
+    >>> nsmfast.smallest_lipschitz(X, y)
+    3.0
+    >>> nsmfast.smallest_lipschitz(X, y, noise=0.25)
+    2.5
     """
     samples = Samples.from_arguments(X, y, p, exponent, weights, baseline, progress=progress)
     return samples.per_output([slope for slope, _ in _steepest(samples, noise, progress)])
@@ -77,7 +98,9 @@ def steepest_pair(
     baseline: Affine | Trend | str | None = None,
     progress: bool | None = None,
 ) -> Any:
-    """Return the two rows that set `smallest_lipschitz`.
+    """Return the two rows with the steepest slope between them, which set `smallest_lipschitz`.
+
+    If that constant seems too large, one of these rows may be a faulty measurement.
 
     Parameters
     ----------
@@ -88,7 +111,13 @@ def steepest_pair(
     -------
     (int, int), or ndarray (k, 2)
         The lower row first. Where the noise explains every difference, so that the constant
-        is 0, these are the rows whose labels differ most.
+        is 0, these are the rows whose outputs differ most.
+
+    Examples
+    --------
+    >>> import nsmfast
+    >>> nsmfast.steepest_pair([0, 1, 2, 3], [0, 1, 9, 3])
+    (1, 2)
     """
     samples = Samples.from_arguments(X, y, p, exponent, weights, baseline, progress=progress)
     if samples.size < 2:
@@ -130,7 +159,7 @@ def smallest_noise(
     baseline: Affine | Trend | str | None = None,
     progress: bool | None = None,
 ) -> Any:
-    """Return the least noise bound with which the data allow a Lipschitz constant.
+    """Return the least noise bound that the data allow, given a Lipschitz constant.
 
     Parameters
     ----------
@@ -140,6 +169,14 @@ def smallest_noise(
     Returns
     -------
     float, or ndarray with one for each output
+
+    Examples
+    --------
+    A slope of 2 explains 2 of the last rise of 3, which leaves 0.5 for each of its ends:
+
+    >>> import nsmfast
+    >>> nsmfast.smallest_noise([0, 1, 2], [0, 1, 4], lipschitz=2)
+    0.5
     """
     samples = Samples.from_arguments(X, y, p, exponent, weights, baseline, progress=progress)
     slopes = samples.for_outputs("lipschitz", lipschitz)
@@ -159,19 +196,28 @@ def lipschitz_curve(
 ) -> LipschitzCurve:
     """Return the smallest Lipschitz constant for each of several noise bounds.
 
-    The curve is convex and falls to 0. Its knee is a good guess at the true constants.
+    The more noise you allow, the less slope the data need. The curve falls steeply until the noise
+    bound reaches the true noise, and then slowly, so its knee is a good guess at both constants.
+    `nsmfast.plot.lipschitz_curve` draws it.
 
     Parameters
     ----------
     noise : array_like, (n,), optional
-        By default, values from the least noise that any constant allows to the one that explains
-        all the data, closer together near the first.
+        The bounds to try. By default, 33 of them: from the least that the data allow at all, to
+        the one with which a constant of 0 will do.
     X, y, p, exponent, weights, baseline, progress
         As for `NSM`.
 
     Returns
     -------
     LipschitzCurve
+
+    Examples
+    --------
+    >>> import nsmfast
+    >>> curve = nsmfast.lipschitz_curve([0, 1, 2], [0, 1, 4], noise=[0, 0.5, 1])
+    >>> print(curve.lipschitz)
+    [3. 2. 1.]
     """
     given = None if noise is None else as_sequence("noise", as_numbers("noise", noise, 0, LARGEST))
     samples = Samples.from_arguments(X, y, p, exponent, weights, baseline, progress=progress)

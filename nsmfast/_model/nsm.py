@@ -40,53 +40,67 @@ def _of_geometry(name: str) -> Any:
 
 
 class NSM(Queryable):
-    """A Nonlinear Set Membership model: the tightest bounds on a Lipschitz function.
+    """A Nonlinear Set Membership model: the tightest bounds on a function, from samples of it.
 
-    With the distance ``D = ‖W (x - x')‖ₚ ** exponent`` and the residuals ``r = y - b(X)``::
+    You state how steep the unknown function f can be (``lipschitz``), and how wrong a measured
+    value can be (``noise``). Each sample then confines f between two cones. The lowest upper cone
+    is the *ceiling*, the highest lower cone is the *floor*, and the prediction lies half way
+    between them. To have the constants chosen from the data, use `nsmfast.fit`.
+
+    With the distance ``D = ‖W (x - x')‖ₚ ** exponent``, and the *residuals* ``r = y - b(X)`` that
+    an optional baseline b leaves over::
 
         ceiling(x) = b(x) + min(r + noise + lipschitz * D(x, X))
         floor(x)   = b(x) + max(r - noise - lipschitz * D(x, X))
 
-    The prediction is their midpoint, before any margin, shrink or limits. A model is immutable,
-    owns a copy of its data, shows its arguments as attributes, pickles, and may be shared among
-    threads.
+    A model never changes, and keeps its own copy of the data. It can be pickled, and shared among
+    threads. Its arguments can be read as attributes, such as ``model.lipschitz``.
 
     Parameters
     ----------
     X : array_like or DataFrame, (N, d) or (N,)
-        The inputs. Later frames are matched to a frame's column names.
+        The inputs, a row for each sample. If its columns have names, the columns of later
+        DataFrames are matched to them by name.
     y : array_like, (N,) or (N, k)
-        The labels.
+        The measured outputs, also called the labels.
     lipschitz : float or array_like, (k,)
-        The constant L of ``f - b``. ``inf`` is the nearest-neighbour limit.
+        The Lipschitz constant L: the most that the function, less any baseline, can change for
+        each unit of distance. With ``inf``, the model repeats the nearest sample.
     p : float
-        The order of the norm, from 1 to ``inf``.
+        The norm that measures distance, from 1 to ``inf``: 2 is the usual Euclidean one, 1 adds
+        up the differences, and ``inf`` takes the largest.
     noise : float or array_like, (k,)
-        A bound on the error of every label.
+        The most by which any value of ``y`` can be wrong.
     exponent : float
-        The Hölder exponent, above 0 and at most 1.
+        The Hölder exponent, above 0 and at most 1. Below 1 it allows a function that is
+        infinitely steep in places, such as a square root.
     weights : array_like, optional
-        W: (d,) scales, an (r, d) matrix, or (k, r, d) for a matrix for each output.
+        W, which scales the inputs before distances are taken: a factor for each input, (d,); a
+        matrix, (r, d); or a matrix for each output, (k, r, d).
     baseline : "affine", Affine or Trend, optional
-        b. ``"affine"`` is fitted by least squares, once; derived models keep it.
+        b, a first guess at the function. ``"affine"`` fits a plane by least squares. It is fitted
+        once: models made from this one, as by `with_samples`, keep it.
     margin : float or array_like, (k,)
-        At least 1. The bounds use ``margin * lipschitz`` and ``margin * noise``; the prediction
-        does not.
+        A safety factor of at least 1. The bounds use ``margin * lipschitz`` and
+        ``margin * noise``, and the prediction does not.
     shrink : float or array_like, (k,)
-        From 0 to 1. Scales the prediction's distance from the baseline, within the bounds.
+        From 0 to 1. Below 1, it draws the prediction towards the baseline, though never outside
+        the bounds.
     limits : (low, high), optional
-        Clips the prediction and the bounds. Each is a number, one for each output, or None.
+        What the function cannot pass. They clip the prediction and the bounds. Each is a number,
+        one for each output, or None.
     domain : [(low, high), ...], optional
-        Where the constants hold; ends may be infinite, or equal. Outside it the bounds are
-        infinite, or the limits. `fit` sets it for an input that never varied.
+        The range of each input in which the constants hold. Outside it the bounds are infinite,
+        or the limits. Ends may be infinite, or equal. `fit` sets it if an input never varied.
     method : {"auto", "scan", "tree"}
-        How samples are searched. It changes the time, and no bit of a result.
+        How the samples are searched. It changes the speed, and never a result.
     check : bool
         Whether to refuse data that contradict ``lipschitz`` and ``noise``.
     origin : array_like, (d,), optional
-        Inputs are centred here before the weights and the baseline act. Default: the first row.
+        The point that is subtracted from the inputs before the weights and the baseline act. It
+        only affects rounding. By default it is the first row of ``X``.
     progress : bool, optional
-        Whether to show a bar. By default one appears on a terminal, after a second.
+        Whether to show a progress bar. By default one appears on a terminal, after a second.
 
     Raises
     ------
@@ -95,10 +109,15 @@ class NSM(Queryable):
 
     Examples
     --------
+    Three samples of a function of two inputs, whose slope is at most 1:
+
     >>> import nsmfast
     >>> model = nsmfast.NSM([[0, 0], [4, 0], [0, 3]], [0, 2, 1], lipschitz=1)
-    >>> print(model.predict([1.5, 0]), *model.bounds([1.5, 0]))
-    0.5 -0.5 1.5
+    >>> print(model.predict([1.5, 0]))
+    0.5
+    >>> floor, ceiling = model.bounds([1.5, 0])
+    >>> print(floor, ceiling)
+    -0.5 1.5
     """
 
     __slots__ = ("_intervals",)
@@ -166,7 +185,7 @@ class NSM(Queryable):
 
     @property
     def y(self) -> Floats:
-        """The labels, (N,) or (N, k)."""
+        """The measured outputs, (N,) or (N, k)."""
         return self._parts.samples.y
 
     @property
@@ -189,26 +208,39 @@ class NSM(Queryable):
     ) -> tuple[Any, Any]:
         """Return an interval for a new measurement. Only a model from `fit` has one.
 
-        It is calibrated on held-out errors, and is wider where the data are noisy or far away.
-        It is no bound: it holds its share of measurements that resemble the held-out rows.
+        Its width comes from the errors that the fit made on rows which it had held out. It is wider
+        where the samples are noisy or far away. It is not a bound: it holds the stated share of new
+        measurements, as long as they resemble the data of the fit.
 
         Parameters
         ----------
         coverage : float
-            That share. With n samples, it can be at most n / (n + 1).
+            The share of new measurements to hold. With n samples, it is at most n / (n + 1).
         Q, threads, progress
             As for `evaluate`.
 
         Returns
         -------
         low, high : ndarray, (...) or (..., k)
-            They stop at a limit only if the labels did. Outside the ``domain``, nothing else
-            stops them.
+            They are clipped at one of the model's ``limits`` only if the fit's measurements came
+            close to it, and none passed it. Outside the ``domain``, they are infinite unless they
+            are clipped in that way.
 
         Raises
         ------
         ValueError
-            If the model has no calibration, or too few rows for the coverage.
+            If the model did not come from a fit, or has too few rows for the coverage.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> import nsmfast
+        >>> random = np.random.default_rng(0)
+        >>> x = random.uniform(0, 3, 200)
+        >>> model = nsmfast.fit(x, np.sin(x) + random.normal(0, 0.12, 200))
+        >>> low, high = model.interval(1.5, coverage=0.9)
+        >>> print(f"{low:.1f} to {high:.1f}")  # sin(1.5) is 1.0
+        0.8 to 1.2
         """
         if self._calibration is None:
             raise ValueError(UNCALIBRATED if self._report is None else UNCALIBRATED_FIT)
@@ -219,7 +251,10 @@ class NSM(Queryable):
     def evaluate_shard(
         self, Q: ArrayLike, *, threads: int | None = None, progress: bool | None = None
     ) -> ShardResult:
-        """Answer for this model's share of the samples; `nsmfast.merge_shards` joins the shards.
+        """Search this model's samples, when they are one *shard* of a larger data set.
+
+        Use it for data that are too large for one process: build a model of each shard, call this
+        on each with the same queries, and pass the results to `nsmfast.merge_shards`.
 
         Parameters
         ----------
@@ -229,29 +264,53 @@ class NSM(Queryable):
         Returns
         -------
         ShardResult
+
+        Examples
+        --------
+        >>> import nsmfast
+        >>> first = nsmfast.NSM([0, 1], [0, 1], lipschitz=2)
+        >>> second = nsmfast.NSM([2, 3], [0, 1], lipschitz=2)
+        >>> shards = [model.evaluate_shard([0.5, 1.5]) for model in (first, second)]
+        >>> print(nsmfast.merge_shards(shards).prediction)
+        [0.5 0.5]
         """
         return shard_result(self._parts, Q, threads, progress)
 
     def smoothed(self, tolerance: ArrayLike | None = None) -> SmoothNSM[Self]:
-        """Return a twice-differentiable model, whose bounds enclose this one's.
+        """Return a version of the model without kinks, for a solver that needs derivatives.
+
+        It is twice differentiable, and its bounds enclose this model's.
 
         Parameters
         ----------
         tolerance : float or array_like, (k,), optional
             How far the prediction and each bound may move. A small one leaves sharp bends, which
-            slow a solver. By default each kink is rounded over a tenth of the noise, but
-            over 1% to 10% of the residual's standard deviation.
+            slow a solver. By default, kinks are rounded off on the scale of a tenth of the noise,
+            kept between 1% and 10% of the residuals' standard deviation.
 
         Returns
         -------
         SmoothNSM
+
+        Examples
+        --------
+        >>> import nsmfast
+        >>> model = nsmfast.NSM([0, 1, 2], [1, 2, 1], lipschitz=2)
+        >>> smooth = model.smoothed(tolerance=0.1)
+        >>> print("{:.2f} {:.2f}".format(*model.bounds(0.5)))
+        1.00 2.00
+        >>> print("{:.2f} {:.2f}".format(*smooth.bounds(0.5)))
+        0.95 2.05
         """
         return SmoothNSM(self, tolerance)
 
     def neighbors(
         self, Q: ArrayLike, k: int = 1, *, threads: int | None = None, progress: bool | None = None
     ) -> tuple[Any, Any]:
-        """Return the k nearest samples in the model's metric, which all outputs must share.
+        """Return the k samples that are nearest to each point.
+
+        Distances are the model's own, with its weights, norm and exponent. A model that has
+        different weights for each output is refused.
 
         Parameters
         ----------
@@ -262,7 +321,15 @@ class NSM(Queryable):
         Returns
         -------
         distances, indices : ndarray, (..., k)
-            Nearest first; ties go to the lowest row. Distances include weights and exponent.
+            Nearest first. The indices are rows of ``X``, and a tie goes to the lowest row.
+
+        Examples
+        --------
+        >>> import nsmfast
+        >>> model = nsmfast.NSM([[0, 0], [4, 0], [0, 3]], [0, 2, 1], lipschitz=1)
+        >>> distances, indices = model.neighbors([4, 3], k=2)
+        >>> print(distances, indices)
+        [3. 4.] [1 2]
         """
         answer = self._point.neighbours(Q, k, threads, progress)
         if answer is not None:
@@ -272,9 +339,9 @@ class NSM(Queryable):
     def predict_knn(
         self, Q: ArrayLike, k: int = 1, *, threads: int | None = None, progress: bool | None = None
     ) -> Any:
-        """Return the mean label of the k nearest samples: the paper's eq. 2.
+        """Return the mean ``y`` of the k nearest samples: plain nearest-neighbour regression.
 
-        It uses the model's metric, and neither its baseline nor its limits.
+        It uses the model's distance, and ignores its baseline and its limits.
 
         Parameters
         ----------
@@ -285,6 +352,13 @@ class NSM(Queryable):
         Returns
         -------
         ndarray, shaped as the prediction
+
+        Examples
+        --------
+        >>> import nsmfast
+        >>> model = nsmfast.NSM([[0, 0], [4, 0], [0, 3]], [0, 2, 1], lipschitz=1)
+        >>> print(model.predict_knn([4, 3]), model.predict_knn([4, 3], k=2))
+        2.0 1.5
         """
         answer = self._point.mean_of_nearest(Q, k, self._parts.samples.y, threads, progress)
         if answer is not None:
@@ -292,7 +366,9 @@ class NSM(Queryable):
         return mean_of_nearest(self._parts, Q, k, threads, progress)
 
     def replace(self, *, progress: bool | None = None, **changes: Any) -> "NSM":
-        """Return a model with other constants, on the same samples and index.
+        """Return a model of the same samples with other constants. This one stays as it is.
+
+        It is far quicker than building a new model, as the samples are not indexed again.
 
         Parameters
         ----------
@@ -305,7 +381,17 @@ class NSM(Queryable):
         Returns
         -------
         NSM
-            It has no report. It keeps its `interval` if the prediction cannot have changed.
+            It has no report. It keeps a fit's `interval` only if the changes cannot affect the
+            prediction.
+
+        Examples
+        --------
+        >>> import nsmfast
+        >>> model = nsmfast.NSM([0, 1, 2], [1, 2, 1], lipschitz=2)
+        >>> print(*model.bounds(0.5))
+        1.0 2.0
+        >>> print(*model.replace(noise=0.25).bounds(0.5))
+        0.75 2.25
         """
         if unknown := sorted(changes.keys() - NAMES):
             raise TypeError(
@@ -323,17 +409,19 @@ class NSM(Queryable):
     def with_samples(
         self, X: ArrayLike, y: ArrayLike, adapt: bool = False, *, progress: bool | None = None
     ) -> "NSM":
-        """Return a model with more samples, at a small cost. This one stays as it is.
+        """Return a model with more samples. This one stays as it is.
 
-        The result has the bits of a model built from all the samples with the same arguments.
+        It is far quicker than building a model of all the samples, and gives exactly the same
+        results as that would with the same arguments.
 
         Parameters
         ----------
         X : array_like or DataFrame, (n, d), or (d,) for one sample
         y : array_like, (n,) or (n, k), or one sample's
         adapt : bool
-            Raise ``lipschitz`` as far as the new samples need; or the noise instead, if it is
-            above 0 and that widens the measurement band less. Bounds are then estimates.
+            If the new samples contradict the constants, raise ``lipschitz`` as far as they need,
+            and do not refuse them. If ``noise`` is above 0, it is raised instead where that widens
+            the band less. The bounds are then estimates.
         progress : bool, optional
             As for `NSM`.
 
@@ -344,7 +432,22 @@ class NSM(Queryable):
         Raises
         ------
         FalsifiedError
-            If the new samples contradict the constants, or with ``adapt`` and no noise, every L.
+            If the new samples contradict the constants. With ``adapt``, only if the noise is 0 and
+            the same input has two different outputs.
+
+        Examples
+        --------
+        >>> import nsmfast
+        >>> model = nsmfast.NSM([0, 1], [0, 1], lipschitz=2)
+        >>> print(*model.bounds(2))
+        -1.0 3.0
+        >>> print(*model.with_samples(2.5, 0).bounds(2))
+        -1.0 1.0
+
+        A sample that is too steep for ``lipschitz`` is refused, unless the model may adapt:
+
+        >>> print(model.with_samples(2, 4, adapt=True).lipschitz)
+        3.0
         """
         old, settings = self._parts.samples, self._parts.settings
         X, y = old.read_more(X, y)
@@ -371,6 +474,15 @@ class NSM(Queryable):
         Returns
         -------
         NSM
+
+        Examples
+        --------
+        >>> import nsmfast
+        >>> model = nsmfast.NSM([0, 1, 2, 3], [0, 1, 0, -1], lipschitz=2)
+        >>> print(model.select(slice(-2, None)).y)  # the latest two
+        [ 0. -1.]
+        >>> print(model.select(model.y >= 0).y)
+        [0. 1. 0.]
         """
         samples = self._parts.samples
         chosen = samples.selected(as_selection("rows", rows, samples.size))
@@ -383,6 +495,13 @@ class NSM(Queryable):
         ----------
         path : str or path-like
             Used exactly as given. If writing fails, a file that was there stays intact.
+
+        Examples
+        --------
+        >>> import nsmfast
+        >>> nsmfast.NSM([0, 1, 2], [0, 1, 0], lipschitz=2).save("model.nsm")
+        >>> nsmfast.load("model.nsm")
+        <NSM: 3 samples, 1 -> 1, lipschitz=2>
         """
         write_model(path, self)
 

@@ -13,7 +13,10 @@ PAIR_ROUNDING = 4 * EPSILON  # relative; what an accepted pair may exceed the co
 
 
 class FalsifiedError(ValueError):
-    """Two samples differ by more than the Lipschitz constant and the noise allow.
+    """Raised when two samples differ by more than the Lipschitz constant and the noise allow.
+
+    No function with those constants could have given the data. Raise one of the constants, or
+    look for a faulty measurement in the two rows.
 
     Attributes
     ----------
@@ -25,6 +28,15 @@ class FalsifiedError(ValueError):
         The smallest noise that would do with the given constant.
     output : int or None
         The column of ``y``, if it has columns.
+
+    Examples
+    --------
+    >>> import nsmfast
+    >>> try:
+    ...     nsmfast.NSM([0, 1, 2], [0, 1, 4], lipschitz=2)
+    ... except nsmfast.FalsifiedError as error:
+    ...     print(error.rows, error.lipschitz, error.noise)
+    (1, 2) 3.0 0.5
     """
 
     def __init__(

@@ -26,7 +26,7 @@ class Queryable(Assembled):
         threads: int | None = None,
         progress: bool | None = None,
     ) -> Any:
-        """Return the prediction. Calling the model does the same.
+        """Return the prediction at each point. Calling the model, as ``model(Q)``, does the same.
 
         Parameters
         ----------
@@ -36,6 +36,15 @@ class Queryable(Assembled):
         Returns
         -------
         ndarray, (...) or (..., k)
+
+        Examples
+        --------
+        >>> import nsmfast
+        >>> model = nsmfast.NSM([[0, 0], [4, 0], [0, 3]], [0, 2, 1], lipschitz=1)
+        >>> print(model.predict([1.5, 0]))  # one point
+        0.5
+        >>> print(model.predict([[1.5, 0], [4, 0], [0, 2]]))  # a row for each
+        [0.5 2.  1. ]
         """
         point = self._point if tolerance is None else self._engine_within(tolerance).point
         answer = point.predict(Q, threads, progress)
@@ -54,20 +63,34 @@ class Queryable(Assembled):
         threads: int | None = None,
         progress: bool | None = None,
     ) -> tuple[Any, Any]:
-        """Return the floor and the ceiling.
+        """Return the floor and the ceiling: the least and the most that the function can be.
 
-        They hold the function everywhere if ``lipschitz`` and ``noise`` are true bounds.
+        The function lies between them everywhere, if ``lipschitz`` and ``noise`` are true bounds.
+        If those were estimated, as `nsmfast.fit` does, then these are estimates too.
 
         Parameters
         ----------
         measurement : bool
-            Widen both by ``margin * noise``, so that they hold a new measurement.
+            Widen both by ``margin * noise``, so that they also hold a new, noisy measurement.
         Q, tolerance, threads, progress
             As for `evaluate`.
 
         Returns
         -------
         floor, ceiling : ndarray, (...) or (..., k)
+
+        Examples
+        --------
+        >>> import nsmfast
+        >>> model = nsmfast.NSM([0, 1, 2], [0, 1, 0], lipschitz=2, noise=0.25)
+        >>> floor, ceiling = model.bounds([0.5, 1])
+        >>> print(floor, ceiling)
+        [-0.25  0.75] [1.25 1.25]
+
+        A new measurement at 1 has noise of its own, so it can lie further out:
+
+        >>> print(*model.bounds(1, measurement=True))
+        0.5 1.5
         """
         point = self._point if tolerance is None else self._engine_within(tolerance).point
         answer = point.bounds(Q, measurement, threads, progress)
@@ -84,10 +107,11 @@ class Queryable(Assembled):
         threads: int | None = None,
         progress: bool | None = None,
     ) -> tuple[Any, Any]:
-        """Return a floor and a ceiling that hold all over a box, rounding included.
+        """Return one floor and one ceiling that hold at every point of a box of inputs.
 
-        They enclose `bounds` at every point of the box, and close in on it as the box shrinks. So
-        they hold the function there if ``lipschitz`` and ``noise`` are true bounds.
+        Use it when an input is only known to lie in a range. The result encloses `bounds` at
+        every point of the box, even after rounding, and approaches it as the box shrinks. So it
+        holds the function there if ``lipschitz`` and ``noise`` are true bounds.
 
         Parameters
         ----------
@@ -100,6 +124,14 @@ class Queryable(Assembled):
         -------
         floor, ceiling : ndarray, (...) or (..., k)
             Infinite, or the limits, for a box that leaves the ``domain``.
+
+        Examples
+        --------
+        >>> import nsmfast
+        >>> model = nsmfast.NSM([0, 1, 2], [0, 1, 0], lipschitz=2)
+        >>> floor, ceiling = model.bounds_over(low=0.9, high=1.1)
+        >>> print(f"{floor:.2f} to {ceiling:.2f}")
+        0.80 to 1.20
         """
         return bounds_over_boxes(self._parts, low, high, self._deviations(), threads, progress)
 
@@ -115,23 +147,35 @@ class Queryable(Assembled):
         threads: int | None = None,
         progress: bool | None = None,
     ) -> Result:
-        """Return the prediction, the bounds, their rows and the nearest sample, from one pass.
+        """Return the prediction, the bounds and the nearest sample, all from one search.
 
         Parameters
         ----------
         Q : array_like or DataFrame, (..., d)
-            One point gives scalars, or (k,). With one input, only a scalar is one point.
+            The points to ask about, with the d inputs along the last axis. A single point gives
+            scalars, or (k,) for k outputs. With one input, a list is a list of points.
         tolerance : float, optional
-            Trades width for speed: each bound may be up to this much wider than the exact one,
-            and the nearest sample up to ``tolerance / lipschitz`` further.
+            Allows a quicker search. Each bound may then lie up to this much outside the exact one,
+            and the sample given as nearest may be up to ``tolerance / lipschitz`` further away.
         threads : int, optional
-            By default, the cores that the process may use; small calls stay on one.
+            How many to use. By default, all the cores that the process may use, or one for a
+            small call.
         progress : bool, optional
-            Whether to show a bar. By default one appears on a terminal, after a second.
+            Whether to show a progress bar. By default one appears on a terminal, after a second.
 
         Returns
         -------
         Result
+
+        Examples
+        --------
+        >>> import nsmfast
+        >>> model = nsmfast.NSM([[0, 0], [4, 0], [0, 3]], [0, 2, 1], lipschitz=1)
+        >>> result = model.evaluate([[1.5, 0], [4, 1]])
+        >>> print(result.floor, result.prediction, result.ceiling)
+        [-0.5  1. ] [0.5 2. ] [1.5 3. ]
+        >>> print(result.nearest_index, result.nearest_distance)
+        [0 1] [1.5 1. ]
         """
         point = self._point if tolerance is None else self._engine_within(tolerance).point
         answer = point.evaluate(Q, threads, progress)
@@ -157,10 +201,10 @@ class Queryable(Assembled):
     def gradient(
         self, Q: ArrayLike, *, threads: int | None = None, progress: bool | None = None
     ) -> Floats:
-        """Return the gradient of the prediction.
+        """Return the slope of the prediction along each input.
 
-        It is finite everywhere: at a kink it is one of the slopes that meet there, and a sample's
-        own cone counts as flat at that sample.
+        It is finite everywhere. At a kink it is one of the slopes that meet there, and exactly at
+        a sample, that sample's own cone counts as flat. For a solver, use `NSM.smoothed`.
 
         Parameters
         ----------
@@ -170,6 +214,15 @@ class Queryable(Assembled):
         Returns
         -------
         ndarray, (..., d) or (..., k, d)
+
+        Examples
+        --------
+        This model is flat near each sample, and climbs in between:
+
+        >>> import nsmfast
+        >>> model = nsmfast.NSM([[0, 0], [4, 0]], [0, 2], lipschitz=1)
+        >>> print(model.gradient([0.5, 0]), model.gradient([2, 0]))
+        [0. 0.] [1. 0.]
         """
         answer = self._point.gradient(Q, threads, progress)
         if answer is not None:

@@ -23,7 +23,19 @@ ADVICE = {
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ShardResult:
-    """What `NSM.evaluate_shard` found. It pickles, and means something only to `merge_shards`."""
+    """What `NSM.evaluate_shard` returns. Its only use is to be passed to `merge_shards`.
+
+    It holds no samples, and can be pickled, so it is cheap to send between processes.
+
+    Examples
+    --------
+    >>> import pickle
+    >>> import nsmfast
+    >>> shard = nsmfast.NSM([0, 1], [0, 1], lipschitz=2).evaluate_shard([0.5])
+    >>> sent = pickle.dumps(shard)
+    >>> print(nsmfast.merge_shards([pickle.loads(sent)]).prediction)
+    [0.5]
+    """
 
     winners: Winners
     finish: Finish
@@ -76,20 +88,31 @@ def shard_result(parts: Parts, Q: Any, threads: int | None, progress: bool | Non
 
 
 def merge_shards(shards: Iterable[ShardResult]) -> Result:
-    """Return, to the bit, what one model of all the shards' samples would.
+    """Join the results of models that each hold a part, or *shard*, of the samples.
 
-    Pairs of samples in different shards are never checked against the constants.
+    The answer is exactly what one model of all the samples would give. But pairs of samples in
+    different shards are never checked against the constants.
 
     Parameters
     ----------
     shards : iterable of ShardResult
         From `NSM.evaluate_shard`, for the same queries. The models must share their constants,
-        weights, baseline and origin. They are read one at a time.
+        weights, baseline and origin. A generator will do: only one is held at a time.
 
     Returns
     -------
     Result
-        Its indices count the rows of all shards, in the order given.
+        Its indices count through the rows of all shards, in the order given.
+
+    Examples
+    --------
+    >>> import nsmfast
+    >>> first = nsmfast.NSM([0, 1], [0, 1], lipschitz=2)
+    >>> second = nsmfast.NSM([2, 3], [0, 1], lipschitz=2)
+    >>> Q = [0.25, 1.75]
+    >>> result = nsmfast.merge_shards(model.evaluate_shard(Q) for model in (first, second))
+    >>> print(result.floor, result.ceiling, result.nearest_index)
+    [-0.5 -0.5] [0.5 0.5] [0 2]
     """
     whole = None
     for number, shard in enumerate(shards):

@@ -24,16 +24,24 @@ USED_TOLERANCE = 0.999  # the rest is for rounding
 
 
 class SmoothNSM(Queryable, Generic[Model]):
-    """A twice-differentiable model whose bounds enclose another's. Make one with `NSM.smoothed`.
+    """A model without kinks, whose bounds enclose another's. Make one with `NSM.smoothed`.
 
-    It answers as `NSM` does. In `evaluate`, the rows, the nearest distance and the plateaus are
-    those of the model before smoothing. A solver gets it from `nsmfast.export.to_casadi`.
+    It is twice differentiable, and answers the same queries as `NSM`. In `evaluate`, the indices,
+    the nearest distance and the plateaus are those of the model before smoothing. To hand it to a
+    solver, use `nsmfast.export.to_casadi`.
 
     Parameters
     ----------
     model : NSM
     tolerance : float or array_like, (k,), optional
         As for `NSM.smoothed`.
+
+    Examples
+    --------
+    >>> import nsmfast
+    >>> smooth = nsmfast.NSM([0, 1, 2], [0, 1, 0], lipschitz=2).smoothed(tolerance=0.1)
+    >>> print(f"{smooth.predict(0.5):.2f}, within {smooth.max_deviation} of the model's own")
+    0.50, within 0.1 of the model's own
     """
 
     __slots__ = ("_model", "_tolerances")
@@ -65,14 +73,22 @@ class SmoothNSM(Queryable, Generic[Model]):
 
     @property
     def deviations(self) -> Any:
-        """The same bound, for each output by itself."""
+        """As `max_deviation`, but with an entry for each output."""
         return self._parts.samples.per_output(self._tolerances.copy())
 
     def _deviations(self) -> Floats:
         return self._tolerances
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model and its tolerance to one file, which `nsmfast.load` opens."""
+        """Write the model and its tolerance to one file, which `nsmfast.load` opens.
+
+        Examples
+        --------
+        >>> import nsmfast
+        >>> nsmfast.NSM([0, 1, 2], [0, 1, 0], lipschitz=2).smoothed(0.1).save("smooth.nsm")
+        >>> nsmfast.load("smooth.nsm").max_deviation
+        0.1
+        """
         write_model(path, self._model, "smoothed", self._tolerances)
 
     def __reduce__(self) -> tuple[Any, ...]:

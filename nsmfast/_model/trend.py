@@ -17,15 +17,33 @@ from nsmfast._model.terms import Terms
 class Trend:
     """A nonlinear baseline: ``clip(gain @ x + offset + terms(x), *limits)`` for each output.
 
-    `nsmfast.fit` makes one, as ``model.baseline``, and ``NSM(..., baseline=)`` takes one. It is
-    immutable and equal by value, and its repr says what terms it has.
+    It is a smooth curve through the data, so that the samples only have to describe what it
+    leaves over. You do not build one yourself: `nsmfast.fit` and `nsmfast.approximate` do, where
+    it helps, and keep it as ``model.baseline``. ``NSM(..., baseline=)`` takes one. It never
+    changes, two with the same numbers are equal, and printing it says what terms it has.
 
     Attributes
     ----------
     affine : Affine
         The gain and the offset. Its limits clip the whole sum.
     terms : tuple
-        For each output, its groups of monomials, bumps and hinges.
+        For each output, its groups of terms: monomials (products of inputs), bumps (local hills)
+        and hinges (ramps with a round corner).
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import nsmfast
+    >>> x = np.linspace(0, 3, 100)
+    >>> trend = nsmfast.fit(x, np.sin(x)).baseline
+    >>> isinstance(trend, nsmfast.Trend)
+    True
+
+    Use it under constants of your own:
+
+    >>> model = nsmfast.NSM(x, np.sin(x), lipschitz=0.5, noise=0.1, baseline=trend)
+    >>> print("{:.1f} {:.1f}".format(*model.bounds(1.5)))
+    0.9 1.1
     """
 
     affine: Affine
@@ -43,7 +61,7 @@ class Trend:
             raise ValueError(f"the trend needs terms for each output, but has them for {outputs}")
 
     def __call__(self, Q: ArrayLike, *, threads: int | None = None) -> Any:
-        """Return its values.
+        """Return its value at each point.
 
         Parameters
         ----------
@@ -55,6 +73,15 @@ class Trend:
         Returns
         -------
         ndarray, (...) or (..., k)
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> import nsmfast
+        >>> x = np.linspace(0, 3, 100)
+        >>> trend = nsmfast.fit(x, np.sin(x)).baseline
+        >>> print(trend([0.5, 1.5]).round(2))
+        [0.48 1.  ]
         """
         return self._evaluation(Q, threads)
 

@@ -21,20 +21,31 @@ Chunks = Iterator[tuple[int, Floats, float]]  # replicate, points, their share o
 
 @dataclass(frozen=True, eq=False)
 class Discrepancy:
-    """The size of e = f_NN − f_NSM, with an entry for each L: (n,), or (n, k) for k outputs.
+    """What `discrepancy` returns: how far a model is from nearest-neighbour regression.
+
+    Below, e is the nearest sample's ``y`` less the model's prediction. Each array has an entry for
+    each Lipschitz constant that was tried: it is (n,), or (n, k) for k outputs.
 
     Attributes
     ----------
     lipschitz : ndarray
     l2 : ndarray
-        The root of the integral of e² over the box, or of its mean over the given points.
+        The square root of the integral of e² over the box, or of its mean over the given points.
     sup : ndarray
-        The largest ``|e|`` that was met. It is the true supremum only where the method is exact.
+        The largest ``|e|`` that was met. It is the largest anywhere only if the method is "exact".
     plateau_share : ndarray
-        The share of the box, or of the points, on plateaus.
+        The share of the box, or of the points, where the model just repeats the nearest sample.
     standard_error : ndarray or None
-        Of ``l2``, when it comes from Sobol points.
+        That of ``l2``, if the method is "sobol".
     method : {"exact", "grid", "sobol", "points"}
+
+    Examples
+    --------
+    >>> import nsmfast
+    >>> model = nsmfast.NSM([0, 1], [0, 1], lipschitz=2)
+    >>> found = nsmfast.analysis.discrepancy(model, domain=[(0, 1)])
+    >>> print(found.method, found.l2.round(3), found.sup, found.plateau_share)
+    exact [0.204] [0.5] [0.5]
     """
 
     lipschitz: Floats
@@ -55,11 +66,14 @@ def discrepancy(
     threads: int | None = None,
     progress: bool | None = None,
 ) -> Discrepancy:
-    """Measure the distance between the model and the nearest-neighbour regressor.
+    """Measure how far the model's prediction is from that of the nearest sample alone.
 
-    It is exact for one input and exponent 1. Otherwise it uses the midpoints of a grid up to three
-    inputs, and scrambled Sobol points above that. With a baseline both regressors model the
-    residual; ``shrink`` and ``limits`` are left out.
+    The larger the Lipschitz constant, the closer the two become. This tells how much the model
+    still differs from nearest-neighbour regression.
+
+    The result is exact for one input and exponent 1. Otherwise it is measured on a grid, or with
+    more than three inputs, at quasi-random (Sobol) points. With a baseline, both methods model
+    what the baseline leaves over. ``shrink`` and ``limits`` are ignored.
 
     Parameters
     ----------
@@ -71,13 +85,21 @@ def discrepancy(
     points : array_like or DataFrame, (..., d), optional
         Your own queries, in place of a box.
     evaluations : int
-        About how many points fill the box.
+        About how many points to try in the box.
     threads, progress
         As for `NSM.evaluate`.
 
     Returns
     -------
     Discrepancy
+
+    Examples
+    --------
+    >>> import nsmfast
+    >>> model = nsmfast.NSM([0, 1], [0, 1], lipschitz=1)
+    >>> found = nsmfast.analysis.discrepancy(model, domain=[(0, 1)], lipschitz=[1, 4, 16])
+    >>> print(found.l2.round(3))
+    [0.289 0.144 0.072]
     """
     model = plain_model(model)
     parts = parts_of(model)

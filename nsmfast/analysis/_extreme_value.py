@@ -36,15 +36,18 @@ def estimate_lipschitz(
 ) -> Any:
     """Estimate the function's Lipschitz constant, beyond the largest slope in the data.
 
-    The steepest slopes of random groups of near pairs follow a reverse Weibull law, whose end
-    point is the constant (Wood and Zhang, 1996). This is no guarantee. It needs independent
-    samples, which a time series is not, and they must be dense enough to resolve the function.
+    The samples seldom meet the function's steepest place, so `smallest_lipschitz` is too low. This
+    extrapolates: it takes the steepest slope in each of several random groups of close samples,
+    fits a reverse Weibull distribution to those, and returns its upper end (Wood and Zhang, 1996).
+
+    The result is no guarantee. The samples must be independent, which those of a time series are
+    not, and dense enough to show the function's detail.
 
     Parameters
     ----------
     interval : bool
-        Also return an interval, from `smallest_lipschitz` to the upper end of a nominal 95%
-        interval. That end is inf when the data do not bound it.
+        Also return a plausible range. Its low end is `smallest_lipschitz`. Its high end is that of
+        an approximate 95% confidence interval, and is inf if the data set no limit.
     X, y, noise, p, exponent, weights, baseline, progress
         As for `NSM`.
 
@@ -54,6 +57,16 @@ def estimate_lipschitz(
         Never below `smallest_lipschitz`.
     (low, high)
         Only with ``interval=True``.
+
+    Examples
+    --------
+    The true constant is 3:
+
+    >>> import numpy as np
+    >>> import nsmfast
+    >>> x = np.random.default_rng(0).uniform(0, 3, 200)
+    >>> print(f"{nsmfast.analysis.estimate_lipschitz(x, np.sin(3 * x)):.1f}")
+    3.0
     """
     metric: dict[str, Any] = {"p": p, "exponent": exponent, "weights": weights}
     model = NSM(X, y, math.inf, noise=noise, baseline=baseline, progress=progress, **metric)

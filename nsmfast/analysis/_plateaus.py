@@ -13,9 +13,11 @@ from nsmfast._model import NSM, answer_queries, parts_of, plain_model
 def plateau_threshold(
     model: NSM, Q: ArrayLike, *, threads: int | None = None, progress: bool | None = None
 ) -> Any:
-    """Return the least L from which the prediction at each point is the nearest label.
+    """Return the Lipschitz constant from which the model just repeats the nearest sample.
 
-    With a baseline, "label" means the residual. The model's own L plays no part.
+    Around each sample lies a *plateau*, where the prediction is that sample's ``y``. Plateaus grow
+    with the constant, and this returns, for each point, the least one that puts it on a plateau.
+    The model's own constant plays no part. With a baseline, it is the residual that is repeated.
 
     Parameters
     ----------
@@ -26,7 +28,14 @@ def plateau_threshold(
     Returns
     -------
     ndarray, shaped as the prediction
-        inf where samples with different labels tie for nearest.
+        inf where samples with different outputs are equally near.
+
+    Examples
+    --------
+    >>> import nsmfast
+    >>> model = nsmfast.NSM([0, 1], [0, 1], lipschitz=1)
+    >>> print(nsmfast.analysis.plateau_threshold(model, [0.25, 0.375, 0.5]))
+    [ 2.  4. inf]
     """
     parts = parts_of(plain_model(model))
     samples, engine = parts.samples, parts.engine

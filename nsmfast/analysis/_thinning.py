@@ -30,10 +30,11 @@ def thin(
     *,
     progress: bool | None = None,
 ) -> tuple[Any, Any]:
-    """Return a model with fewer samples, and a proven bound on how far its bounds widen.
+    """Return a model with fewer samples, and a proven limit on how much wider its bounds are.
 
-    It keeps the sample that the kept ones explain worst, again and again. If every dropped sample
-    lies within δ of the kept ones' bounds, the triangle inequality carries that δ to every point.
+    Use it to make a model small enough for a microcontroller or a solver. It picks samples one at
+    a time, always the one that those already kept explain worst. The limit holds at every point,
+    not only at the samples.
 
     Parameters
     ----------
@@ -41,7 +42,7 @@ def thin(
     samples : int, optional
         How many to keep at most.
     tolerance : float or array_like, (k,), optional
-        The widening to stop at. Given both, it stops at whichever comes first.
+        How far the bounds may widen. Given both arguments, it stops at whichever is met first.
     progress : bool, optional
         As for `NSM`.
 
@@ -52,6 +53,16 @@ def thin(
     widening : float or ndarray, (k,)
         No bound moves further than this anywhere, nor does the prediction. With ``shrink=1``,
         the prediction moves by at most half of it.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import nsmfast
+    >>> x = np.linspace(0, 3, 1000)
+    >>> model = nsmfast.NSM(x, np.sin(x), lipschitz=1)
+    >>> small, widening = nsmfast.thin(model, samples=50)
+    >>> print(len(small.X), f"{widening:.2f}")
+    50 0.03
     """
     parts = parts_of(plain_model(model))
     size = parts.samples.size

@@ -17,16 +17,27 @@ from nsmfast.dynamics import NARX, lags_of, read_start
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Tube:
-    """Bounds on every trajectory that a model's constants allow.
+    """What `tube` returns: at each step, bounds on every trajectory that the model allows.
 
     Attributes
     ----------
     low, high : ndarray
         A row for each step, beginning with the start. They never hold NaN.
     blown_up_at : int or None
-        The row from which they say nothing, and are infinite or the limits; None if there is none.
+        The row from which they are too wide to say anything, and are set to infinity or to the
+        model's limits. None if that never happens.
     names : tuple or None
-        Of the columns.
+        The names of the columns.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import nsmfast
+    >>> x = np.linspace(-2, 2, 41)
+    >>> model = nsmfast.NSM(x, 0.5 * x, lipschitz=0.6)  # from a state to the next
+    >>> tube = nsmfast.analysis.tube(model, start=(0.8, 1.6), inputs=3)  # 3 steps, with no input
+    >>> print(tube.low[:, 0].round(1), tube.high[:, 0].round(1), tube.blown_up_at)
+    [0.8 0.4 0.2 0.1] [1.6 0.8 0.4 0.2] None
     """
 
     low: Floats
@@ -49,10 +60,12 @@ def tube(
     threads: int | None = None,
     progress: bool | None = None,
 ) -> Tube:
-    """Enclose every trajectory that the model's constants allow, rounding included.
+    """Return bounds, step by step, on every trajectory that a dynamic model allows.
 
-    It holds the plant's if the constants are true bounds. If they were estimated, so is the tube,
-    and it often blows up in a few steps; `NARX.forecast` is then the better tool.
+    Given a start and a sequence of inputs, the plant stays inside this *tube* if ``lipschitz`` and
+    ``noise`` are true bounds. Rounding is allowed for. If the constants were estimated, the tube is
+    an estimate too, and it often *blows up*: within a few steps it is too wide to say anything.
+    `NARX.forecast` is then the better tool.
 
     Parameters
     ----------
@@ -62,16 +75,29 @@ def tube(
         For an NSM, a state, (k,), or a ``(low, high)`` pair of them. For a NARX, the first
         measurements, as ``y_initial`` of `NARX.simulate`.
     inputs : array_like or DataFrame, (T, m) or (T,)
-        With no input, the number of steps T.
+        The input at each step. For a plant with no input, the number of steps T.
     threads, progress
         As for `NSM.evaluate`.
 
     Returns
     -------
     Tube
-        For an NSM it is (T + 1, k), and holds the states. For a NARX it is aligned as
-        `NARX.simulate`, and holds the measurements. It counts as blown up once it is 100 times as
-        wide as both its first step and the span of the labels, or stays at the limits.
+        For an NSM it is (T + 1, k), and holds the states. For a NARX it has the rows of
+        `NARX.simulate`'s result, and holds the measurements. It counts as blown up once it stays
+        at the model's limits, or is 100 times as wide as both its own first step and the range of
+        the model's ``y``.
+
+    Examples
+    --------
+    A plant whose next state is ``0.5 * x + u``, driven from 0 by a step:
+
+    >>> import numpy as np
+    >>> import nsmfast
+    >>> X = np.random.default_rng(0).uniform(-2, 2, (2000, 2))  # columns: x, u
+    >>> model = nsmfast.NSM(X, 0.5 * X[:, 0] + X[:, 1], lipschitz=1.2)
+    >>> tube = nsmfast.analysis.tube(model, start=[0], inputs=[1, 1, 1])
+    >>> print(f"after 3 steps: {tube.low[3, 0]:.2f} to {tube.high[3, 0]:.2f}")
+    after 3 steps: 1.72 to 1.77
     """
     parts = parts_of(plain_model(model))
     outputs = parts.geometry.outputs

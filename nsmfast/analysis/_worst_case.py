@@ -20,7 +20,10 @@ SPLIT_ONE_IN = 8  # open boxes at least, so that ranking them all stays a small 
 
 @dataclass(frozen=True, eq=False)
 class WorstCase:
-    """A bracket on the largest (ceiling − floor) / 2. Each field has an entry for each output.
+    """What `worst_case_error` returns. Each field has an entry for each output.
+
+    The band's *half-width* is (ceiling − floor) / 2. Its largest value in the box lies between
+    ``lower`` and ``upper``.
 
     Attributes
     ----------
@@ -29,8 +32,18 @@ class WorstCase:
     upper : float or ndarray, (k,)
         No point of the box has a larger one.
     location : ndarray, (d,) or (k, d)
+        The worst point that was found.
     converged : bool or ndarray, (k,)
-        False if the budget ran out first. The bracket is valid either way.
+        Whether the two came within the tolerance before the search ran out of ``boxes``. They are
+        valid either way.
+
+    Examples
+    --------
+    >>> import nsmfast
+    >>> model = nsmfast.NSM([0, 1, 3], [0, 0, 0], lipschitz=1)
+    >>> worst = nsmfast.analysis.worst_case_error(model, [(0, 3)], tolerance=1e-4)
+    >>> print(f"{worst.lower:.2f} to {worst.upper:.2f}", worst.location.round(2), worst.converged)
+    1.00 to 1.00 [2.] True
     """
 
     lower: Any
@@ -47,11 +60,14 @@ def worst_case_error(
     boxes: int = 2_000_000,
     progress: bool | None = None,
 ) -> WorstCase:
-    """Bracket the largest half-width of the band over a box.
+    """Find how wrong the prediction can be anywhere in a box of inputs.
 
-    If the model's constants are true bounds, the midpoint of the band is within ``upper`` of the
-    function all over the box. If they were estimated, so is this. The midpoint is the prediction
-    unless there is a margin, a shrink or limits; any prediction is within twice ``upper``.
+    It finds the largest half-width of the band, (ceiling − floor) / 2, and where that is. If
+    ``lipschitz`` and ``noise`` are true bounds, the middle of the band is within ``upper`` of the
+    function all over the box. If they were estimated, this is an estimate too.
+
+    The middle of the band is the prediction, unless the model has a margin, a shrink or limits.
+    Even then, the prediction is within twice ``upper``.
 
     Parameters
     ----------
@@ -59,15 +75,26 @@ def worst_case_error(
     domain : [(low, high), ...]
         A pair for each input.
     tolerance : float or array_like, (k,), optional
-        How wide the bracket may stay. By default, 0.1% of its value.
+        How far apart ``lower`` and ``upper`` may stay. By default, 0.1% of their value.
     boxes : int
-        The budget: how many boxes to examine, for each output.
+        The search cuts the box into ever smaller ones. This is the most to examine, for each
+        output.
     progress : bool, optional
         As for `NSM`.
 
     Returns
     -------
     WorstCase
+
+    Examples
+    --------
+    The band is widest in the middle of the largest gap between samples:
+
+    >>> import nsmfast
+    >>> model = nsmfast.NSM([0, 1, 3], [0, 0, 0], lipschitz=1)
+    >>> worst = nsmfast.analysis.worst_case_error(model, domain=[(0, 3)])
+    >>> print(f"{worst.upper:.2f} at x = {worst.location[0]:.1f}")
+    1.00 at x = 2.0
     """
     model = plain_model(model)
     parts = parts_of(model)

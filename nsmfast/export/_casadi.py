@@ -25,6 +25,7 @@ def to_casadi(model: Any, name: str = "nsm") -> Any:
         From ``smoothed()``, with at most 5,000 samples; `to_casadi_local` takes any number.
         A NARX's ``x`` is one of its `NARX.rows`.
     name : str
+        That of the CasADi function.
 
     Returns
     -------
@@ -35,6 +36,22 @@ def to_casadi(model: Any, name: str = "nsm") -> Any:
     ------
     ValueError
         If the model is not smoothed, or has too many samples.
+
+    Examples
+    --------
+    >>> import nsmfast
+    >>> model = nsmfast.NSM([0, 1, 2], [0, 1, 0], lipschitz=2)
+    >>> function = nsmfast.export.to_casadi(model.smoothed(tolerance=0.01))
+    >>> prediction, floor, ceiling = function(0.5)
+    >>> print(f"{float(prediction):.2f}")
+    0.50
+
+    With a symbol, it gives expressions for a cost or a constraint:
+
+    >>> import casadi
+    >>> prediction, floor, ceiling = function(casadi.SX.sym("x"))
+    >>> type(ceiling).__name__
+    'SX'
     """
     if isinstance(model, Wrapper):
         model = model.model

@@ -42,7 +42,7 @@ class _QuickOutput(SoftOutput):
 
 
 class LocalPlant:
-    """A model near a point, for a solver. Make one with `to_casadi_local`.
+    """A model near a point, in a form that a solver can use. Make one with `to_casadi_local`.
 
     Attributes
     ----------
@@ -51,6 +51,23 @@ class LocalPlant:
         each (k, 1).
     size : int
         The length of ``data``.
+
+    Examples
+    --------
+    Find the input at which the prediction is 0.7:
+
+    >>> import casadi
+    >>> import nsmfast
+    >>> model = nsmfast.NSM([0, 1, 2], [0, 1, 0], lipschitz=2)
+    >>> plant = nsmfast.export.to_casadi_local(model, samples=4)
+    >>> x, data = casadi.SX.sym("x"), casadi.SX.sym("data", plant.size)
+    >>> prediction, floor, ceiling = plant.function(x, data)
+    >>> problem = {"x": x, "p": data, "f": (prediction - 0.7) ** 2}
+    >>> quiet = {"print_time": False, "ipopt.print_level": 0, "ipopt.sb": "yes"}
+    >>> solver = casadi.nlpsol("solver", "ipopt", problem, quiet)
+    >>> solution = solver(x0=0.5, lbx=0, ubx=1, p=plant.data(0.5))
+    >>> print(f"{float(solution['x']):.1f}")
+    0.6
     """
 
     def __init__(self, model: Any, samples: int, name: str) -> None:
@@ -71,7 +88,7 @@ class LocalPlant:
         self.size: int = data.numel()
 
     def data(self, x: ArrayLike, model: Any = None) -> Floats:
-        """Return the parameters that make `function` follow the model near x.
+        """Return the numbers to pass to `function`, so that it follows the model near x.
 
         Parameters
         ----------
@@ -84,6 +101,21 @@ class LocalPlant:
         Returns
         -------
         ndarray, (..., size)
+
+        Examples
+        --------
+        >>> import nsmfast
+        >>> model = nsmfast.NSM([0, 1, 2], [0, 1, 0], lipschitz=2)
+        >>> plant = nsmfast.export.to_casadi_local(model, samples=4)
+        >>> plant.data([0.4, 0.5, 0.6]).shape == (3, plant.size)
+        True
+
+        The same function serves a model that has learnt more since:
+
+        >>> later = model.with_samples(0.5, 0.9)
+        >>> prediction, floor, ceiling = plant.function(0.5, plant.data(0.5, later))
+        >>> print(f"{float(prediction):.1f}")
+        0.9
         """
         parts, settings = self._parts, self._settled
         if model is not None and (later := parts_of(plain_model(model))) is not parts:
@@ -161,25 +193,38 @@ def _lift(rises: Floats, residuals: Floats, blur: float) -> Floats:
 
 
 def to_casadi_local(model: Any, samples: int = 32, name: str = "nsm") -> LocalPlant:
-    """Return a model of any size as a small, smooth CasADi function of a point and of data.
+    """Return a model of any size as a small, smooth CasADi function, for use in MPC.
 
-    The data hold the samples that matter near one point, the trend's expansion about it, and the
-    model's constants. Make them parameters of a solver, and renew them before each solve: the
-    solver is built once, even if the model goes on learning.
+    The function takes a point x and a vector of *data*. The data describe the model near one
+    point: the samples that matter there, the baseline's value and slopes, and the constants. Make
+    them parameters of your solver, and renew them with `LocalPlant.data` before each solve. The
+    solver is then built only once, even if the model goes on learning.
 
     Whatever point the data were chosen for, the floor and the ceiling enclose the model's at
-    every x. They are tight, and the prediction is close, only near that point.
+    every x. They are tight, and the prediction is close to the model's, only near that point.
 
     Parameters
     ----------
     model : NSM or NARX
         Not smoothed. A NARX's ``x`` is one of its `NARX.rows`.
     samples : int
-        How many the data hold for each output. More follow the model further, and slow the solver.
+        How many samples the data hold for each output. With more, the function follows the model
+        further from the point, and the solver is slower.
     name : str
+        That of the CasADi function.
 
     Returns
     -------
     LocalPlant
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import nsmfast
+    >>> x = np.linspace(0, 3, 10_000)
+    >>> plant = nsmfast.export.to_casadi_local(nsmfast.NSM(x, np.sin(x), lipschitz=1.5))
+    >>> prediction, floor, ceiling = plant.function(0.5, plant.data(0.5))
+    >>> print(f"{float(prediction):.2f}")
+    0.48
     """
     return LocalPlant(model, samples, name)

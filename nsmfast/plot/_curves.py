@@ -37,8 +37,9 @@ def band(
     domain : (low, high), optional
         By default, the range of the samples.
     along, output : int or name
+        The input on the horizontal axis, and the output to draw.
     at : array_like, (d,), optional
-        Where the other inputs are held.
+        Where the other inputs are held. By default, at their medians.
     coverage : float, optional
         Draw a fitted model's interval with this coverage, in place of the bounds.
     ax : matplotlib.axes.Axes, optional
@@ -46,6 +47,15 @@ def band(
     Returns
     -------
     matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import nsmfast
+    >>> model = nsmfast.NSM([0, 1, 2], [0, 1, 0], lipschitz=2)
+    >>> ax = nsmfast.plot.band(model, domain=(-1, 3))
+    >>> [text.get_text() for text in ax.get_legend().get_texts()]
+    ['bounds', 'prediction', 'samples']
+    >>> ax.figure.savefig("band.png")
     """
     model = plain_model(model)
     view = Slice(model, [along], domain, at, output, POINTS_ALONG)
@@ -80,23 +90,34 @@ def convergence(
     output: Hashable = 0,
     ax: Any = None,
 ) -> Any:
-    """Draw the L² distance from the nearest-neighbour regressor against L: the paper's Figure 2.
+    """Draw how the model approaches nearest-neighbour regression as its Lipschitz constant grows.
+
+    The curve is ``l2`` of `nsmfast.analysis.discrepancy`.
 
     Parameters
     ----------
     source : Discrepancy or NSM
         What `nsmfast.analysis.discrepancy` returned, or a model to call it on.
     domain, lipschitz : optional
-        For a model. By default, its samples' box, and from its L to 15 times that.
+        Used with a model. By default, the range of its samples, and constants from its own to 15
+        times that.
     normalize : bool
         Divide by the largest value.
     output : int or name
-        A name needs a model.
+        A name can be used only with a model.
     ax : matplotlib.axes.Axes, optional
 
     Returns
     -------
     matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import nsmfast
+    >>> model = nsmfast.NSM([0, 1, 2], [0, 1, 0], lipschitz=1)
+    >>> ax = nsmfast.plot.convergence(model, lipschitz=[1, 4, 16], normalize=True)
+    >>> print(ax.lines[0].get_ydata().astype(float).round(2))
+    [1.   0.5  0.25]
     """
     if not isinstance(source, analysis.Discrepancy):
         source = plain_model(source)
@@ -124,19 +145,30 @@ def convergence(
 
 
 def lipschitz_curve(source: LipschitzCurve | NSM, *, output: Hashable = 0, ax: Any = None) -> Any:
-    """Draw the smallest L against the noise, and shade the constants that the data falsify.
+    """Draw the smallest Lipschitz constant that the data allow, against the noise bound.
+
+    The data contradict the constants in the shaded region. The curve's knee is a good guess at
+    the true ones.
 
     Parameters
     ----------
     source : LipschitzCurve or NSM
         What `nsmfast.lipschitz_curve` returned, or a model, whose own constants are marked.
     output : int or name
-        A name needs a model.
+        A name can be used only with a model.
     ax : matplotlib.axes.Axes, optional
 
     Returns
     -------
     matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import nsmfast
+    >>> model = nsmfast.NSM([0, 1, 2], [0, 1, 4], lipschitz=3, noise=0.5)
+    >>> ax = nsmfast.plot.lipschitz_curve(model)
+    >>> [text.get_text() for text in ax.get_legend().get_texts()]
+    ['smallest $L$', 'falsified', 'this model']
     """
     rule = None
     if not isinstance(source, LipschitzCurve):

@@ -32,7 +32,7 @@ def surface(
     colorbar: bool = True,
     ax: Any = None,
 ) -> Any:
-    """Draw the prediction over two inputs, with the samples near that slice.
+    """Draw the prediction as a colour map over two inputs, with the samples near that slice.
 
     Parameters
     ----------
@@ -40,8 +40,9 @@ def surface(
     domain : [(low, high), (low, high)], optional
         By default, the range of the samples.
     along : pair of int or name
+        The inputs on the horizontal and the vertical axis.
     at : array_like, (d,), optional
-        Where the other inputs are held.
+        Where the other inputs are held. By default, at their medians.
     output : int or name
     colorbar : bool
     ax : matplotlib.axes.Axes, optional
@@ -49,6 +50,14 @@ def surface(
     Returns
     -------
     matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import nsmfast
+    >>> X = {"speed": [0, 4, 0], "load": [0, 0, 3]}
+    >>> ax = nsmfast.plot.surface(nsmfast.NSM(X, [0, 2, 1], 1), along=("load", "speed"))
+    >>> ax.get_xlabel(), ax.get_ylabel()
+    ('load', 'speed')
     """
     model = plain_model(model)
     view = _map_slice(model, along, domain, at, output)
@@ -66,7 +75,9 @@ def discrepancy(
     colorbar: bool = True,
     ax: Any = None,
 ) -> Any:
-    """Draw the squared difference from the nearest-neighbour regressor.
+    """Draw where the model differs from nearest-neighbour regression, over two inputs.
+
+    The colour is the square of the difference.
 
     Parameters
     ----------
@@ -76,6 +87,14 @@ def discrepancy(
     Returns
     -------
     matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import nsmfast
+    >>> model = nsmfast.NSM([[0, 0], [4, 0], [0, 3]], [0, 2, 1], lipschitz=1)
+    >>> ax = nsmfast.plot.discrepancy(model, domain=[(0, 4), (0, 3)])
+    >>> print(f"{ax.images[0].get_array().max():.1f}")  # the largest square
+    1.0
     """
     model = plain_model(model)
     view = _map_slice(model, along, domain, at, output)
@@ -98,18 +117,28 @@ def cells(
     colorbar: bool = True,
     ax: Any = None,
 ) -> Any:
-    """Draw the region that each sample governs, outlined and coloured by that sample's label.
+    """Draw the region that each sample governs, over two inputs, coloured by that sample's ``y``.
 
     Parameters
     ----------
     kind : {"plateau", "voronoi", "ceiling", "floor"}
-        Where the sample is the prediction (transitions stay white), is nearest, or sets a bound.
+        Which region to draw. "plateau" is where the model repeats the sample, and the rest stays
+        white. "voronoi" is where it is the nearest sample. "ceiling" and "floor" are where it sets
+        that bound.
     model, domain, along, at, output, colorbar, ax
         As for `surface`.
 
     Returns
     -------
     matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import nsmfast
+    >>> model = nsmfast.NSM([[0, 0], [4, 0], [0, 3]], [0, 2, 1], lipschitz=1)
+    >>> ax = nsmfast.plot.cells(model, kind="voronoi")
+    >>> ax.figure.axes[-1].get_ylabel()  # of the colour bar
+    "$y$ of the Voronoi cell's sample"
     """
     field = CELLS[as_choice("kind", kind, tuple(CELLS))]
     model = plain_model(model)

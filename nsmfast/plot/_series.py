@@ -21,7 +21,10 @@ def narx(
     coverage: float | None = None,
     ax: Any = None,
 ) -> Any:
-    """Draw a record beside the one-step prediction, its measurement band, and the free run.
+    """Draw a logged record beside what a NARX makes of it.
+
+    It shows the prediction one step ahead, the band that should hold each measurement, and the
+    free run, in which the model is fed its own predictions.
 
     Parameters
     ----------
@@ -37,6 +40,17 @@ def narx(
     Returns
     -------
     matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import nsmfast
+    >>> u = np.random.default_rng(0).uniform(-1, 1, 60)
+    >>> y = np.convolve(u, [0, 1, 0.5])[:60]
+    >>> model = nsmfast.NARX.fit(u, y, output_lags=1, input_lags=2, baseline="affine")
+    >>> ax = nsmfast.plot.narx(model, u, y)
+    >>> [text.get_text() for text in ax.get_legend().get_texts()]
+    ['one-step band', 'measured', 'one step', 'free run']
     """
     return model.plot(u, y, output=output, coverage=coverage, ax=ax)
 
@@ -44,7 +58,7 @@ def narx(
 def tube(
     found: Tube, trajectories: ArrayLike | None = None, *, output: Hashable = 0, ax: Any = None
 ) -> Any:
-    """Draw one column of a tube against the step, and mark where it blows up.
+    """Draw one state or output of a tube against the step, and mark where the tube blows up.
 
     Parameters
     ----------
@@ -58,6 +72,17 @@ def tube(
     Returns
     -------
     matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import nsmfast
+    >>> x = np.linspace(-2, 2, 41)
+    >>> model = nsmfast.NSM(x, 0.5 * x, lipschitz=0.6)  # from a state to the next
+    >>> found = nsmfast.analysis.tube(model, start=(1, 2), inputs=3)
+    >>> ax = nsmfast.plot.tube(found, trajectories=[1.6, 0.8, 0.4, 0.2])
+    >>> [text.get_text() for text in ax.get_legend().get_texts()]
+    ['tube', 'trajectory']
     """
     if not isinstance(found, Tube):
         raise TypeError(f"pass the result of analysis.tube, not {type(found).__name__}")
@@ -95,7 +120,9 @@ def forecast(
     coverage: float = 0.95,
     ax: Any = None,
 ) -> Any:
-    """Draw a free run in its calibrated interval, and mark where the calibration ends.
+    """Draw a NARX's forecast with its interval.
+
+    A dotted line marks the furthest step for which the fit could measure the interval's width.
 
     Parameters
     ----------
@@ -110,5 +137,16 @@ def forecast(
     Returns
     -------
     matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import nsmfast
+    >>> u = np.random.default_rng(0).uniform(-1, 1, 200)
+    >>> y = np.convolve(u, [0, 1, 0.5])[:200]
+    >>> model = nsmfast.NARX.fit(u, y, output_lags=1, input_lags=2, baseline="affine")
+    >>> ax = nsmfast.plot.forecast(model, u[:10], y[:2], measured=y[:10], coverage=0.9)
+    >>> [text.get_text() for text in ax.get_legend().get_texts()]
+    ['90% interval', 'forecast', 'measured']
     """
     return model.plot_forecast(u, y_initial, measured, output=output, coverage=coverage, ax=ax)

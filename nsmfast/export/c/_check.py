@@ -23,22 +23,31 @@ WIDENING = 10  # float32's bounds allow for the worst rounding, which is this fa
 
 @dataclass(frozen=True)
 class CCheck:
-    """What `CExport.check` measured on an export that passed.
+    """What `CExport.check` measured on an export that passed. Print it for a summary.
 
     Attributes
     ----------
     points : int
-        At all of them the bounds enclose Python's; in float64, to rounding.
+        How many were tried. At all of them the bounds enclose Python's (in float64, apart from
+        rounding).
     largest_difference : float
-        Between a prediction and Python's.
+        The largest gap between a prediction and Python's.
     largest_widening : float
         The furthest that a bound lies outside Python's.
     changed : int
-        The points at which a ``budget`` moved a result by more than rounding.
+        How many points there were at which a ``budget`` moved a result by more than rounding.
     bad_inputs : int
-        All were refused, and nothing was written.
+        How many were tried, such as NaN. All were refused, and no result was written.
     steps : int
-        The predictions of a NARX's step functions, or 0.
+        How many predictions of a NARX's step functions were checked, or 0.
+
+    Examples
+    --------
+    >>> import nsmfast
+    >>> model = nsmfast.NSM([0, 1, 2], [0, 1, 0], lipschitz=2)
+    >>> checked = nsmfast.export.to_c(model, "firmware").check("gcc", points=[0.25, 0.5])
+    >>> checked.points, checked.largest_difference
+    (2, 0.0)
     """
 
     points: int

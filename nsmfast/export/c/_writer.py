@@ -42,16 +42,31 @@ class CExport:
     header, source : Path
     method : {"scan", "tree"}
     flash_bytes : int
-        The tables and the code: a little over what gcc makes for a Cortex-M4F with -O2, and
-        -Os needs less. The maths library, and arithmetic that the processor lacks, come on top.
+        The size of the tables and the code. It is a little more than gcc makes for a Cortex-M4F
+        with -O2; -Os needs less. It leaves out the maths library, and any routines that stand in
+        for floating-point hardware.
     stack_bytes : int
         The most that a call needs, without the maths library.
     most_distances : int
-        The most distances, to samples and to boxes, that one call can compute.
+        The most distances that one call can compute, to samples and to the boxes of the search
+        tree. The time of a call is roughly proportional to the distances that it computes.
     budget : int or None
         The cap that was asked for.
     work : Work
-        The mean work of a call, and what the budget changes. It is measured when first read.
+        Print it for a summary. It is measured when first read, and has ``mean_distances``, the mean
+        number of distances that a call would compute with no budget; ``changed_share``, the share
+        of calls whose result the budget changes; and ``prediction_change`` and ``bound_change``,
+        the largest such changes.
+
+    Examples
+    --------
+    >>> import nsmfast
+    >>> model = nsmfast.NSM([0, 1, 2], [0, 1, 0], lipschitz=2)
+    >>> export = nsmfast.export.to_c(model, "firmware", dtype="float32")
+    >>> export.method, export.most_distances
+    ('scan', 3)
+    >>> export.flash_bytes < 2000
+    True
     """
 
     header: Path
@@ -78,21 +93,22 @@ class CExport:
         runner: Words = (),
         timeout: float = 600,
     ) -> CCheck:
-        """Compile the files as they now are in a temporary folder, and compare them with Python.
+        """Compile the exported files, run them, and compare their results with Python's.
 
-        It tests the predictions, the bounds, bad inputs, and a NARX's step functions.
+        It tests the predictions, the bounds, the refusal of bad inputs, and a NARX's step
+        functions. It uses the files as they now are on disk, and builds in a temporary folder.
 
         Parameters
         ----------
         compiler : str or path-like
-            One program, which takes files, ``-o`` and ``-lm`` as gcc does.
+            The name or the path of a compiler that takes files, ``-o`` and ``-lm`` as gcc does.
         flags : str or sequence of str
-            A string is split into words. No shell sees it.
+            The compiler's options. A string is split at spaces, except within quotes.
         points : array_like or DataFrame, (M, d), optional
             By default about 1,000: at, beside and between the samples, and outside their box.
         runner : str or sequence of str
-            The command that starts a cross compiler's program, and passes on what it prints.
-            The program's path is its last word.
+            For a cross compiler: the command, such as an emulator, that runs the compiled program
+            and passes on what it prints. The program's path is appended to it.
         timeout : float
             The seconds that the compiler, and then the program, may take.
 
@@ -106,6 +122,14 @@ class CExport:
             If the code does not compile, crashes, or disagrees with Python.
         FileNotFoundError
             If the compiler, the runner or a file of the export is missing.
+
+        Examples
+        --------
+        >>> import nsmfast
+        >>> model = nsmfast.NSM([0, 1, 2], [0, 1, 0], lipschitz=2)
+        >>> export = nsmfast.export.to_c(model, "firmware", dtype="float32")
+        >>> export.check("gcc", flags="-Os").largest_difference < 1e-6
+        True
         """
         toolchain = Toolchain(compiler, flags, runner, timeout)
         return check(self._original, self.source, toolchain, points)
@@ -128,30 +152,31 @@ def to_c(
     budget: int | None = None,
     points: ArrayLike | None = None,
 ) -> CExport:
-    """Write ``<name>.h`` and ``<name>.c``, which define ``<name>_evaluate``.
+    """Write the model as C, for a microcontroller or a real-time loop.
 
-    The code is C99 that needs only the maths library. It has no heap, recursion or mutable state,
-    and never computes with an infinity or a NaN. Both files are written, or neither.
+    The files are ``<name>.h`` and ``<name>.c``, and they define ``<name>_evaluate``. The code is
+    C99 that needs only the maths library. It has no heap, recursion or mutable state, and never
+    computes with an infinity or a NaN. Both files are written, or neither.
 
     Parameters
     ----------
     model : NSM
-        Or a fitted estimator, or a NARX. That also gets ``<name>_reset``, ``<name>_predict`` and
-        ``<name>_push``, which keep its lagged values in a ``<name>_state``.
+        Or a fitted `NSMRegressor`, or a NARX. A NARX also gets ``<name>_reset``, ``<name>_predict``
+        and ``<name>_push``, which keep its lagged values in a ``<name>_state``.
     folder : str or path-like
         Made if it is missing. Only files of an earlier export are overwritten.
     name : str
         The prefix of every symbol.
     dtype : {"float64", "float32"}
         float64 agrees with Python to rounding. float32 uses no double arithmetic, and widens its
-        bounds so that they enclose Python's, the rounding of the input included.
+        bounds so that they enclose Python's, even after the input is rounded to float32.
     method : {"scan", "tree", "auto"}, optional
         The scan visits every sample. The tree is usually far faster, but its worst case is a little
         longer. By default the model's own; "auto" takes the tree for more than 32·2^d samples.
     budget : int, optional
-        The most distances, to samples and to boxes, that a call may compute. It searches the tree,
-        the nearer half first, and answers from the samples that it reached. So its bounds may be
-        wider than Python's, and still enclose them. Twice the mean work is a good start.
+        Limits the time of a call, as the most distances that it may compute. The call searches the
+        nearest samples first, and answers from those that it reached. So its bounds may be wider
+        than Python's, but still enclose them. Twice ``work.mean_distances`` is a good start.
     points : array_like, (n, d), optional
         Inputs such as the firmware will meet, at which the result's `work` is measured. By default,
         2,000 points that are spread as the samples are.
@@ -163,9 +188,19 @@ def to_c(
     Raises
     ------
     ValueError
-        If float32 cannot resolve the data.
+        If float32 has too few digits for the data.
     FileExistsError
         If a file of that name is there, and is not an export.
+
+    Examples
+    --------
+    >>> import nsmfast
+    >>> model = nsmfast.NSM([[0, 0], [4, 0], [0, 3]], [0, 2, 1], lipschitz=1)
+    >>> export = nsmfast.export.to_c(model, "firmware", name="valve", dtype="float32")
+    >>> export.header.name, export.source.name
+    ('valve.h', 'valve.c')
+    >>> "valve_evaluate" in export.header.read_text("ascii")
+    True
     """
     lags, model, name = _lags(model), plain_model(model), as_identifier("name", name)
     if name.lower() in SYSTEM_HEADERS:
