@@ -1,22 +1,39 @@
 site_name: nsmfast
 theme: readthedocs
 nav:
-  - index.md
-  - tutorial.md
-  - choosing.md
-  - model.md
-  - data.md
-  - fitting.md
-  - guarantees.md
-  - control.md
-  - online.md
-  - learning-mpc.md
-  - theory.md
-  - dask.md
-  - saving.md
-  - limits.md
-  - performance.md
-  - reference.md
+  - Start: index.md
+  - Tutorial:
+      - tutorial.md
+  - How-tos:
+      - report.md
+      - lags.md
+      - faults.md
+      - learning-mpc.md
+      - microcontroller.md
+      - numpy.md
+      - fitting.md
+      - forecasts.md
+      - online.md
+      - proofs.md
+      - data.md
+      - dask.md
+  - Explanations:
+      - choosing.md
+      - model.md
+      - guarantees.md
+      - how-fitting-works.md
+      - theory.md
+  - Reference:
+      - reference.md
+      - c-export.md
+      - casadi.md
+      - saving.md
+      - limits.md
+      - performance.md
+      - glossary.md
+validation:
+  omitted_files: warn
+  anchors: warn
 plugins:
   - search
   - mkdocstrings:
