@@ -68,7 +68,7 @@ def _learned(sheet: Sheet, start: _Process) -> _Process:
     points, y, rows = sheet.placed(start.frame), sheet.y - sheet.y.mean(), len(sheet.y)
     usual = math.log(len(start.frame)) / 2 + 1
 
-    def cost_and_slopes(logarithms: Floats) -> tuple[float, Floats]:
+    def cost_and_slopes(logarithms: Floats, with_slopes: bool = True) -> tuple[float, Floats]:
         z, noise = points / np.exp(logarithms[:-1]), math.exp(logarithms[-1])
         covariance, bends = _matern(z, start.smooth)
         covariance.flat[:: rows + 1] += noise
@@ -76,21 +76,24 @@ def _learned(sheet: Sheet, start: _Process) -> _Process:
         if failed:
             return HOPELESS, np.zeros_like(logarithms)
         weights, _ = lapack.dpotrs(factor, y, lower=True)
-        signal = y @ weights / rows
+        signal, oddness = y @ weights / rows, (logarithms[:-1] - usual) / DOUBT
         cost = rows / 2 * math.log(signal / y.var()) + np.log(factor.diagonal()).sum()
+        cost = (cost + oddness @ oddness / 2) / rows
+        if not with_slopes:  # which take twice as long as the cost
+            return cost, np.zeros_like(logarithms)
         inverse, _ = lapack.dpotri(factor, lower=True, overwrite_c=True)
         by_noise = noise * (inverse.trace() - weights @ weights / signal) / 2
         bends *= inverse + inverse.T - np.outer(weights, weights / signal)  # its diagonal cancels
         by_length = bends.sum(axis=1) @ z**2 - np.einsum("ij,ij->j", z, bends @ z)
-        oddness = (logarithms[:-1] - usual) / DOUBT
-        slopes = np.r_[by_length + oddness / DOUBT, by_noise]
-        return (cost + oddness @ oddness / 2) / rows, slopes / rows
+        return cost, np.r_[by_length + oddness / DOUBT, by_noise] / rows
 
-    # From a noise that is far off, the first step would overshoot to lengths of nothing.
-    firsts = [np.r_[start.logarithms[:-1], noise] for noise in FIRST_NOISES]
+    first = start.logarithms
+    if not start.smooth:  # from a noise that is far off, a step would overshoot to no length
+        firsts = (np.r_[start.logarithms[:-1], noise] for noise in FIRST_NOISES)
+        first = min(firsts, key=lambda at: cost_and_slopes(at, with_slopes=False)[0])
     best = minimize(
         cost_and_slopes,
-        start.logarithms if start.smooth else min(firsts, key=lambda at: cost_and_slopes(at)[0]),
+        first,
         jac=True,
         method="L-BFGS-B",
         bounds=[LOG_LENGTHS] * len(start.frame) + [LOG_NOISES],
