@@ -136,7 +136,7 @@ class Lags:
         """The steps that pass before the first row is complete."""
         return max(itertools.chain(*self.of_outputs, *self.of_inputs))
 
-    @cached_property
+    @property
     def is_driven(self) -> bool:
         """Whether a row holds any input."""
         return any(self.of_inputs)

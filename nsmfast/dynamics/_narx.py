@@ -23,6 +23,8 @@ from nsmfast.dynamics._plans import read_plans
 from nsmfast.dynamics._records import read_start, split_records
 from nsmfast.fitting import FitOptions, FitReport, warn_of_suspects
 
+AGAINST_DIVERGING = "give the model limits=(low, high) to keep its outputs in range"
+
 
 class NARX(Wrapper):
     """A dynamic model: it predicts y(t) from earlier outputs and inputs. See `NARX.fit`.
@@ -460,7 +462,7 @@ class NARX(Wrapper):
             engine = parts_of(self._model).engine
             reached = engine.free_run(series, lags.taps, known, on_progress=on_progress)
         if reached < len(series):
-            raise ValueError(f"the free run diverged by step {reached}; limits= would contain it")
+            raise ValueError(f"the free run diverged by step {reached}; {AGAINST_DIVERGING}")
         return series, known
 
     def simulate_many(
@@ -515,7 +517,7 @@ class NARX(Wrapper):
         if len(diverged := np.flatnonzero(reached < series.shape[1])):
             warnings.warn(
                 f"{len(diverged)} of {len(series)} free runs diverged, and are inf from there on "
-                f"(plan {diverged[0]} by step {reached[diverged[0]]}); limits= would contain them",
+                f"(plan {diverged[0]} by step {reached[diverged[0]]}); {AGAINST_DIVERGING}",
                 RuntimeWarning,
                 stacklevel=2,
             )

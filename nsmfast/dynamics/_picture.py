@@ -56,7 +56,7 @@ def draw_forecast(
     prediction, low, high = (curve.reshape(len(curve), -1)[:, at] for curve in curves)
     known = read_start(u, y_initial, lags.inputs, outputs, lags.depth)[1]
     steps, ax = np.arange(len(prediction)), axes(ax)
-    ahead, name = slice(known - 1, None), f"{100 * coverage:g}% interval"
+    ahead, name = slice(max(known - 1, 0), None), f"{100 * coverage:g}% interval"
     ax.fill_between(
         steps[ahead], low[ahead], high[ahead], color=SKY, alpha=0.35, linewidth=0, label=name
     )

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nsmfast._base.arguments import as_limits, as_numbers, by_output, for_each_output
+from nsmfast._base.arguments import as_choice, as_limits, as_numbers, by_output, for_each_output
 from nsmfast._base.names import Names
 from nsmfast._base.tables import match_columns
 from nsmfast._model import NSM, RANGES, Affine, Trend
@@ -60,6 +60,9 @@ class FitOptions:
 
         The first model that is built checks the rest.
         """
+        for name, words in (("weights", ("auto",)), ("baseline", ("auto", LEAST_SQUARES))):
+            if isinstance(word := getattr(self, name), str):
+                as_choice(name, word, words)
         given = {name: getattr(self, name) for name in (*RANGES, "limits")}
         given = by_output(given, output_names)
         for name, (low, high) in RANGES.items():

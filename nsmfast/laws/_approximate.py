@@ -1,6 +1,6 @@
 """From a solver to a validated law, in one call."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -100,6 +100,8 @@ def approximate(
     """
     if not callable(f):
         raise TypeError("f must be a function of the state; to learn from data, use fit")
+    if isinstance(domain, Mapping):
+        raise TypeError("a solver's states have no names; pass domain as list(domain.values())")
     box = Box(as_domain(domain, len(np.atleast_2d(np.asarray(domain, object)))))
     request = Request(
         box,

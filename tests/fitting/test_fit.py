@@ -190,3 +190,9 @@ def test_a_faint_direction_that_matters_is_kept(effect, random):
 def test_a_missing_fold_is_named():
     with pytest.raises(TypeError, match="folds has a missing"):
         fit([0, 1, 2], [0, 1, 2], folds=np.array(["a", None, "b"]))
+
+
+@pytest.mark.parametrize("name", ["weights", "baseline"])
+def test_an_unknown_word_is_told_the_known_ones(name):
+    with pytest.raises(ValueError, match=f"{name} must be one of .*'auto'"):
+        fit([0, 1, 2], [0, 1, 4], **{name: "automatic"})

@@ -220,3 +220,8 @@ def test_online_says_why_it_takes_no_law(law):
 def test_faults_are_named(f, options, message):
     with pytest.raises(ValueError, match=message):
         approximate(f, **options)
+
+
+def test_a_domain_by_name_is_refused_with_the_mend():
+    with pytest.raises(TypeError, match=r"list\(domain.values"):
+        approximate(kinked, {"angle": (-1, 1), "speed": (-1, 1)})

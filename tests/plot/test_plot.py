@@ -131,3 +131,10 @@ def test_a_tube_is_drawn_up_to_where_it_blows_up():
     assert f"blown up from step {found.blown_up_at}" in ax.get_legend_handles_labels()[1]
     with pytest.raises(ValueError, match="the tube's shape"):
         plot.tube(found, np.zeros(5))
+
+
+def test_a_forecast_with_no_past_is_drawn_whole(random):
+    u = random.uniform(-1, 1, 100)
+    static = NARX.fit(u, 2 * u + random.normal(0, 0.01, 100), 0, [0])
+    line = static.plot_forecast(u[:9], []).lines[0]
+    np.testing.assert_array_equal(line.get_ydata(), static.simulate(u[:9], []))
