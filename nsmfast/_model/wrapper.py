@@ -17,9 +17,9 @@ class Wrapper(ABC):
     def model(self) -> NSM:
         """The plain model."""
 
-    # The same, around another model of the same columns. Not for users, so it has no docstring.
     @abstractmethod
-    def with_model(self, model: NSM) -> Self: ...
+    def with_model(self, model: NSM) -> Self:
+        """Return the same, around another model of the same columns."""
 
     def __sizeof__(self) -> int:
         return self.model.__sizeof__()
