@@ -169,3 +169,8 @@ def as_finite(name: str, values: Any, names: Names | None = None) -> Floats:
 def shown(array: Floats) -> Any:
     """Return one number as a float, and several as they are."""
     return array if array.ndim else float(array)
+
+
+def root_mean_square(values: Floats) -> Floats:
+    """Return that of each column, without overflow."""
+    return np.hypot.reduce(values, axis=0, initial=0) / np.sqrt(len(values))

@@ -8,7 +8,7 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from nsmfast._base.arrays import LARGEST, Floats
+from nsmfast._base.arrays import LARGEST, Floats, root_mean_square
 from nsmfast._engine import Softness
 from nsmfast._model.output import Output
 from nsmfast._model.parts import Assembled, Parts, parts_of
@@ -112,7 +112,7 @@ def _usual_units(parts: Parts) -> Floats:
 
 def _spread(columns: Floats) -> Floats:
     """Return standard deviations, without squaring anything."""
-    return np.hypot.reduce(np.abs(columns - columns.mean(axis=0))) / math.sqrt(len(columns))
+    return root_mean_square(columns - columns.mean(axis=0))
 
 
 def _deviation_in_units(output: Output) -> float:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from nsmfast._base.arrays import LARGEST, Floats, Mask
+from nsmfast._base.arrays import LARGEST, Floats, Mask, root_mean_square
 from nsmfast._model import NSM, Calibration, parts_of
 from nsmfast.fitting._band import BandSearch, Constants, least_margin
 from nsmfast.fitting._calibrating import calibrate
@@ -16,7 +16,6 @@ from nsmfast.fitting._held_out import (
     can_hold_out,
     hold_out,
     plateaus,
-    root_mean_square,
     simpler_errors,
 )
 from nsmfast.fitting._options import FitOptions

@@ -12,11 +12,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nsmfast._base.arrays import Floats, Mask
+from nsmfast._base.arrays import Floats, Mask, root_mean_square
 from nsmfast._model import PAIR_ROUNDING, Output, PairSearch, parts_of, residual_model
 from nsmfast.fitting._data import Data, Pattern, shuffled
 from nsmfast.fitting._folds import Plan
-from nsmfast.fitting._held_out import Split, root_mean_square
+from nsmfast.fitting._held_out import Split
 from nsmfast.fitting._options import WANTED_COVERAGE, FitOptions, of_output
 
 LEAST_MARGIN = 1.1  # at 1, the bounds on f meet between the steepest pair

@@ -11,10 +11,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from nsmfast._base.arrays import EPSILON, Floats, Mask, Rows
+from nsmfast._base.arrays import EPSILON, Floats, Mask, Rows, root_mean_square
 from nsmfast._model import NSM, Calibration, Output, expected_error, parts_of, standardised
 from nsmfast.fitting._data import Pattern, shuffled
-from nsmfast.fitting._held_out import root_mean_square
 
 MOST_NEIGHBOURS = 40  # whose errors are averaged; with few rows, the root of their number
 MOST_VOTERS = 3000  # rows that choose the metric, the blend and the slope

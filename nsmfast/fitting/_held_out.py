@@ -58,8 +58,3 @@ def simpler_errors(data: Data, split: Split) -> tuple[Floats, Floats]:
         linear[rows] = parts_of(peers).geometry.baselines(data.X[rows])
         nearest[rows] = peers.predict_knn(data.X[rows], progress=False)
     return linear - data.labels, nearest - data.labels
-
-
-def root_mean_square(values: Floats) -> Floats:
-    """Return that of each column, without overflow."""
-    return np.hypot.reduce(values, axis=0, initial=0) / np.sqrt(len(values))
