@@ -4,10 +4,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from nsmfast._engine import _core, machine
+from nsmfast._engine import machine
 
 
-@pytest.fixture(params=_core.supported_instruction_sets())
+@pytest.fixture(params=machine.usable_instruction_sets())
 def instruction_set(request):
     before = machine.instruction_set
     machine.use_instruction_set(request.param)

@@ -1,26 +1,34 @@
 """Choose the instruction set and the number of threads."""
 
-import importlib
+import importlib.util
 import math
 import os
+import sys
 from pathlib import Path, PurePosixPath
 
 from nsmfast._base.arguments import as_count
 from nsmfast._engine import _core
 
 INSTRUCTION_SETS = ("baseline", "avx2", "avx512")
+KERNELS = "nsmfast._engine.kernels"
 TIME_PER_THREAD = 5e4  # nanoseconds; less is not worth waking a thread for
 FORKED_WITHOUT_EXEC = 0x40  # among the flags that Linux keeps for a process
 
 
+def usable_instruction_sets() -> list[str]:
+    """Return those that the processor runs and whose kernels were built, the narrowest first."""
+    supported = _core.supported_instruction_sets()
+    return [name for name in supported if importlib.util.find_spec(f"{KERNELS}.{name}")]
+
+
 def use_instruction_set(widest: str) -> None:
-    """Switch to the widest kernels that the processor runs, up to the named ones."""
+    """Switch to the widest usable kernels, up to the named ones."""
     global instruction_set
     if widest not in INSTRUCTION_SETS:
         raise ValueError(f"NSMFAST_SIMD must be one of {INSTRUCTION_SETS}, not {widest!r}")
     allowed = INSTRUCTION_SETS[: INSTRUCTION_SETS.index(widest) + 1]
-    instruction_set = [name for name in _core.supported_instruction_sets() if name in allowed][-1]
-    _core.use_kernels(importlib.import_module(f"nsmfast._engine.kernels.{instruction_set}").kernels)
+    instruction_set = [name for name in usable_instruction_sets() if name in allowed][-1]
+    _core.use_kernels(importlib.import_module(f"{KERNELS}.{instruction_set}").kernels)
 
 
 def _read(path: Path) -> str:
@@ -84,7 +92,7 @@ def show_config() -> None:
     threads:         ...
     """
     print(f"instruction set: {instruction_set}")
-    print(f"supported here:  {', '.join(_core.supported_instruction_sets())}")
+    print(f"supported here:  {', '.join(usable_instruction_sets())}")
     print(f"threads:         {default_threads()}")
 
 
@@ -101,6 +109,11 @@ def _stay_on_one_thread() -> None:
     global _most_threads
     _most_threads = 1
 
+
+# PyTorch and scikit-learn each bring their own libomp to a Mac. Without this, which scikit-learn
+# sets too, the second copy to start ends the process.
+if sys.platform == "darwin":
+    os.environ.setdefault("KMP_DUPLICATE_LIB_OK", "True")
 
 instruction_set: str
 use_instruction_set(os.environ.get("NSMFAST_SIMD") or INSTRUCTION_SETS[-1])

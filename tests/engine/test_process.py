@@ -173,7 +173,7 @@ def test_memory_is_the_results_and_a_constant(random):
     assert peak < answers.nbytes + 24e6
 
 
-@pytest.mark.parametrize("name", _core.supported_instruction_sets())
+@pytest.mark.parametrize("name", machine.usable_instruction_sets())
 def test_the_environment_limits_the_instruction_set_and_the_threads(name):
     environment = os.environ | {"NSMFAST_SIMD": name, "OMP_NUM_THREADS": "1"}
     shown = run_python("import nsmfast; nsmfast.show_config()", env=environment)

@@ -106,7 +106,7 @@ def check_same_bits_everywhere(seed, queries=60, most=3000):
     assert np.isfinite(expected.prediction).all()
     before = machine.instruction_set
     try:
-        for threads, name in enumerate(_core.supported_instruction_sets(), 1):
+        for threads, name in enumerate(machine.usable_instruction_sets(), 1):
             machine.use_instruction_set(name)
             for method in ("scan", "tree", "auto"):
                 assert_same_bits(

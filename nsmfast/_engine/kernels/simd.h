@@ -6,6 +6,7 @@
 #include <string.h>
 
 #ifdef _MSC_VER
+#pragma fp_contract(off) /* before Visual Studio 2022, /fp:precise may fuse */
 #include <intrin.h>
 #define NSM_INLINE static __forceinline
 NSM_INLINE int lowest_bit(uint64_t bits) { unsigned long at; _BitScanForward64(&at, bits); return (int)at; }
