@@ -160,7 +160,7 @@ setup(
             "cdivision": True,
             "auto_pickle": False,
             "binding": False,  # plain methods are quicker to call
-            "freethreading_compatible": True,  # nothing that threads share changes once it is built
+            "freethreading_compatible": True,
         },
     ),
     cmdclass={"build_ext": BuildWithOpenMP},

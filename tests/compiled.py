@@ -27,31 +27,27 @@ def run(program, *arguments):
     return done.stdout
 
 
+def shared_library(source, compiler="gcc", flags=()):
+    """Builds a C file, and loads it."""
+    if os.name == "nt" and compiler == "clang":
+        pytest.skip("clang for Windows exports no names from a library")
+    library = source.with_suffix(".so")
+    position = [] if os.name == "nt" else ["-fPIC"]
+    run(compiler, "-std=c99", *flags, "-shared", *position, source, "-o", library, "-lm")
+    return ctypes.CDLL(str(library))
+
+
 class Compiled:
     """An exported model as a shared library. NSMFAST_CFLAGS adds gcc's sanitizers."""
 
     def __init__(self, model, folder, dtype="float64", compiler="gcc", flags=(), **options):
-        if os.name == "nt":
-            pytest.skip("builds a shared library in the Unix way")
         folder = folder / str(len(list(folder.iterdir())))
         self.export = to_c(model, folder, dtype=dtype, **options)
         sanitizers = os.environ.get("NSMFAST_CFLAGS", "").split()
         if sanitizers and not flags:  # flags belong to the compiler that they came with
             compiler = "gcc"
         flags = [*STRICT, *flags, *(sanitizers if compiler == "gcc" else [])]
-        library = folder / "model.so"
-        run(
-            compiler,
-            "-std=c99",
-            *flags,
-            "-shared",
-            "-fPIC",
-            self.export.source,
-            "-o",
-            library,
-            "-lm",
-        )
-        self.function = ctypes.CDLL(str(library)).nsm_evaluate
+        self.function = shared_library(self.export.source, compiler, flags).nsm_evaluate
         self.function.argtypes = [ctypes.c_void_p] * 4
         self.dtype, self.shape = dtype, model.y.shape[1:]
 

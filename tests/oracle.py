@@ -250,3 +250,16 @@ def run_python(code, timeout=120, **options):
     )
     assert done.returncode == 0, done.stderr
     return done.stdout
+
+
+def seconds_to_stop(setup, call, after="", delay=0.5):
+    """How long a call goes on after Ctrl-C, which comes when it has run for the delay."""
+    printed = run_python(
+        f"{setup}\nimport signal, threading, time\n"
+        "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+        f"due = time.monotonic() + {delay}\n"
+        f"threading.Timer({delay}, signal.raise_signal, [signal.SIGINT]).start()\n"
+        f"try: {call}\n"
+        f"except KeyboardInterrupt: print(time.monotonic() - due)\n{after}"
+    )
+    return float(printed)

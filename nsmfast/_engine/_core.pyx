@@ -1,5 +1,6 @@
 """The compiled core. Callers pass checked, C-ordered float64 arrays."""
 
+cimport cython
 from cpython.buffer cimport PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.object cimport PyObject, PyObject_GenericSetAttr, PyTypeObject

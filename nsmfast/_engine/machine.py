@@ -117,10 +117,10 @@ if sys.platform == "darwin":
 
 instruction_set: str
 use_instruction_set(os.environ.get("NSMFAST_SIMD") or INSTRUCTION_SETS[-1])
-_quota = cpu_quota()
+_quota = cpu_quota() if sys.platform == "linux" else math.inf
 _most_threads = 4 * (os.cpu_count() or 1)  # OpenMP aborts the process if it cannot start a thread
 # GNU OpenMP hangs in a forked child if any library of the parent's had used it.
-if _is_forked():
+if sys.platform == "linux" and _is_forked():
     _stay_on_one_thread()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_stay_on_one_thread)

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from oracle import awkward_case, dressed_case, pick, run_python
+from oracle import awkward_case, dressed_case, pick, seconds_to_stop
 
 from nsmfast import NARX, NSM, Affine
 
@@ -101,13 +101,9 @@ def test_progress_is_shown_when_asked_for(capsys):
 
 
 def test_ctrl_c_stops_many_short_steps():
-    delay = run_python(
-        "import signal, time, numpy as np, nsmfast\n"
+    setup = (
+        "import numpy as np, nsmfast\n"
         "X = np.random.default_rng(0).normal(size=(200_000, 2))\n"
-        "narx = nsmfast.NARX(nsmfast.NSM(X, X[:, 1], 2, method='scan', check=False), 1, 1)\n"
-        "signal.signal(signal.SIGALRM, signal.default_int_handler)\n"
-        "signal.setitimer(signal.ITIMER_REAL, 0.3); due = time.monotonic() + 0.3\n"
-        "try: narx.simulate_many(X.T, [0])\n"
-        "except KeyboardInterrupt: print(time.monotonic() - due)"
+        "narx = nsmfast.NARX(nsmfast.NSM(X, X[:, 1], 2, method='scan', check=False), 1, 1)"
     )
-    assert float(delay) < 0.5
+    assert seconds_to_stop(setup, "narx.simulate_many(X.T, [0])", delay=0.3) < 0.5

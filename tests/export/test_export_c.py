@@ -14,6 +14,7 @@ from nsmfast import NARX, NSM, fit
 from nsmfast.export import to_c
 from nsmfast.sklearn import NSMRegressor
 
+ASSEMBLER = (".", "ltmp", "lCPI", "l_")
 HEADERS = ["float", "math", "stdint"]
 
 
@@ -148,13 +149,11 @@ def test_two_models_link_into_one_cpp_program(tmp_path, random):
     for export, target, name in zip((first, second), objects, ("law", "Plant_2"), strict=True):
         run("gcc", "-std=c99", *STRICT, "-O0", "-c", export.source, "-o", target)
         run("g++", "-std=c++17", *STRICT, "-fsyntax-only", "-x", "c++", export.source)
-        symbols = [line.split()[-2:] for line in run("nm", target).splitlines()]
+        listed = [line.split()[-2:] for line in run("nm", target).splitlines()]
+        # MinGW lists sections too, and each assembler its own labels. They are not ours.
+        symbols = [(kind, symbol) for kind, symbol in listed if not symbol.startswith(ASSEMBLER)]
         assert not [kind for kind, _ in symbols if kind in "bBdDC"]
-        assert all(
-            symbol.lstrip("_").startswith((name, ".LC", "ltmp"))
-            for kind, symbol in symbols
-            if kind != "U"
-        )
+        assert all(symbol.lstrip("_").startswith(name) for kind, symbol in symbols if kind != "U")
         assert re.findall(r"#include <(.*)\.h>", export.source.read_text()) == HEADERS
     (tmp_path / "main.cpp").write_text(
         '#include "law.h"\n#include "Plant_2.h"\n'

@@ -1,11 +1,9 @@
 """A NARX's step functions in C, on this machine and on an emulated Cortex-M4."""
 
-import ctypes
-
 import cortex_m
 import numpy as np
 import pytest
-from compiled import FINITE_MATH, STRICT, run
+from compiled import FINITE_MATH, STRICT, run, shared_library
 
 from nsmfast import NARX, NSM
 from nsmfast.dynamics import lags_of
@@ -73,10 +71,8 @@ def assert_as_python(narx, u, y, statuses, answers, dtype):
 
 class Stepper:
     def __init__(self, narx, folder, dtype, compiler="gcc"):
-        source, library = to_c(narx, folder, "plant", dtype).source, folder / "plant.so"
-        flags = ["-std=c99", *STRICT, *FINITE_MATH[compiler], "-shared", "-fPIC"]
-        run(compiler, *flags, source, "-o", library, "-lm")
-        self.library, self.dtype = ctypes.CDLL(str(library)), dtype
+        source, self.dtype = to_c(narx, folder, "plant", dtype).source, dtype
+        self.library = shared_library(source, compiler, [*STRICT, *FINITE_MATH[compiler]])
 
     def __call__(self, function, state, *arrays):
         arrays = [None if each is None else np.asarray(each, self.dtype) for each in arrays]

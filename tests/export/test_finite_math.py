@@ -1,18 +1,14 @@
 """The exported C never computes with an infinity or a NaN, so a compiler may assume that."""
 
-import ctypes
-import os
 import re
 
 import numpy as np
 import pytest
-from compiled import FINITE_MATH, Compiled, run
+from compiled import FINITE_MATH, Compiled, shared_library
 from oracle import awkward_case, cancelling_trend, dressed_case, sines
 
 from nsmfast import NSM, Affine
 from nsmfast._model import Bumps, Hinges, Monomials
-
-pytestmark = pytest.mark.skipif(os.name == "nt", reason="builds libraries in the Unix way")
 
 WATCHER = """
 #include <fenv.h>
@@ -36,8 +32,7 @@ def watcher(tmp_path_factory):
     """Reads the processor's flags, which any operation that makes an infinity or a NaN sets."""
     folder = tmp_path_factory.mktemp("watcher")
     (folder / "watch.c").write_text(WATCHER)
-    run("gcc", "-shared", "-fPIC", folder / "watch.c", "-o", folder / "watch.so", "-lm")
-    return ctypes.CDLL(str(folder / "watch.so"))
+    return shared_library(folder / "watch.c")
 
 
 def with_the_largest_inputs(compiled, Q):

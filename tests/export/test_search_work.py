@@ -4,7 +4,7 @@ import ctypes
 
 import numpy as np
 import pytest
-from compiled import Compiled, run
+from compiled import Compiled, shared_library
 from oracle import awkward_case, dressed_case, formulas, sines
 
 from nsmfast import NSM
@@ -24,8 +24,7 @@ def count_steps(step, compiled, Q, bounds):
     text, copy = source.read_text(), source.with_name(f"count_{step.split()[0]}.c")
     assert step in text
     copy.write_text("long steps;\n" + text.replace(step, f"++steps, {step}"))
-    run("gcc", "-shared", "-fPIC", copy, "-o", copy.with_suffix(".so"), "-lm")
-    library = ctypes.CDLL(str(copy.with_suffix(".so")))
+    library = shared_library(copy)
     library.nsm_evaluate.argtypes = [ctypes.c_void_p] * 4
     steps, results = ctypes.c_long.in_dll(library, "steps"), np.empty((3, 8), compiled.dtype)
     places = [row.ctypes.data if bounds or not i else None for i, row in enumerate(results)]

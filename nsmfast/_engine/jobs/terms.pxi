@@ -228,24 +228,24 @@ cdef class Bumps(Terms):
         for i in range(self.rank):
             self.pull_back(i, factor * slopes[i], gradient)
 
+    @cython.critical_section
     cdef int prepare_ranges(self) except -1:
         """Find the sum's norm √(cᵀKc), in the Hilbert space of which a bump is the kernel.
 
         Large coefficients that cancel leave it small. By Cauchy and Schwarz, a value, a slope or a
         remainder is at most the norm times that functional's own, which the kernel gives.
         """
-        cdef double value, share = self.rounding_of(1)
+        cdef double value, share = self.rounding_of(1), norm = INFINITY
         cdef Py_ssize_t term
         if self.is_prepared:
             return 0
-        self.norm = INFINITY
         if self.weight > 0 and 0 < self.rank <= DEFINITE_RANK:
             for term in range(self.count):
                 PyErr_CheckSignals()
                 value = kernels.sum_bumps(&self.table, &self.points[term, 0], NULL)
                 share += (self.coefficients[term] / self.weight) * (value / self.weight)
-            self.norm = self.weight * sqrt(share)
-        self.is_prepared = True
+            norm = self.weight * sqrt(share)
+        self.norm, self.is_prepared = norm, True  # other threads may be reading the norm
         return 0
 
     def steepest(self):
