@@ -10,7 +10,7 @@ from test_promises import check_same_bits_everywhere
 
 import nsmfast
 from nsmfast import NSM
-from nsmfast._engine import _core
+from nsmfast._engine import Engine, Finish, Index, Rule, Space, Trees
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 
@@ -116,15 +116,10 @@ def test_an_index_of_more_than_two_billion_numbers():
             pytest.skip("needs 21 GB of free memory")
     points = np.zeros((2**21 + 99, 1024))
     points[-1, -1] = 3
-    index = _core.Index((_core.Packed(points, points[:, -1:].copy(), 0, 2, 1, 2, None),))
-    assert index.parts[0].leaves.size > 2**31
-    transform, rules = _core.Transform(points[0], None, None), np.array([[1, 0, 1, 1, -9, 9, 3.0]])
+    space, labels = Space(points[0], None, 2, 1, 1, None), points[:, -1:].copy()
+    index = Index(space, [Trees(space, points, labels, 0, None)])
+    assert index.segments[0].by_metric[0].leaves.size > 2**31
+    finish = Finish([Rule(1, 0, 1, 0, -9, 9)], np.array([3.0]), None, 1, 1024, 2, 1)
     for method in ("scan", "tree"):
-        finisher = _core.Finisher(rules, 1, 1024, 2, 1)
-        evaluator = _core.Evaluator((index,), transform, finisher, True, 9, method, 0, None)
-        assert evaluator.winners(points[-1:], 1, None)[0, 0, 0].tolist() == [
-            0,
-            0,
-            0,
-            len(points) - 1,
-        ]
+        result = Engine(index, finish, method, (), None).evaluate(points[-1:])
+        assert (result.floor, result.ceiling, result.nearest_index) == (3, 3, len(points) - 1)

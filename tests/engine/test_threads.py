@@ -6,11 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from oracle import assert_same_bits, run_python, sines
+from oracle import assert_same_bits, random_terms, run_python, sines
 
 import nsmfast
 from nsmfast import NSM
-from nsmfast._model import parts_of
+from nsmfast._model import Bumps, parts_of
 
 THREADS = 6
 
@@ -55,15 +55,19 @@ CALLS = {
     "boxes": lambda model, Q: model.bounds_over(Q, Q + 0.1),
     "smoothed": lambda model, Q: model.smoothed(0.01).predict(Q),
     "more samples": lambda model, Q: model.with_samples(Q[:9], model(Q[:9])).predict(Q),
+    "tolerances": lambda model, Q: [model.bounds(Q, tolerance=t) for t in (0.1, 0.2, 0.3)],
+    "baseline": lambda model, Q: model.baseline(Q),
     "other settings": lambda model, Q: model.replace(margin=3).bounds(Q),
 }
 
 
 @pytest.fixture(scope="module")
 def saved(tmp_path_factory):
-    X, y, Q = sines(np.random.default_rng(0), 300, 2, 100)
+    random = np.random.default_rng(0)
+    X, y, Q = sines(random, 200, 2, 50)
+    trend = nsmfast.Trend(nsmfast.Affine([0, 0]), [[random_terms(random, Bumps, 2, 300)]])
     path = tmp_path_factory.mktemp("threads") / "model.nsm"
-    nsmfast.fit(X, y).save(path)
+    nsmfast.fit(X, y, baseline=trend).save(path)
     return path, Q
 
 
@@ -71,7 +75,7 @@ def saved(tmp_path_factory):
 def test_threads_make_a_models_first_call_together(call, saved):
     """Whatever a model works out only when it is first asked, they all race for."""
     path, Q = saved
-    expected, start = call(nsmfast.load(path), Q), threading.Barrier(THREADS)
+    expected, start = call(nsmfast.load(path), Q), threading.Barrier(THREADS, timeout=60)
 
     def race(model):
         start.wait()
