@@ -56,6 +56,37 @@ def narx():
     return NARX.fit(*record(PLANTS["bilinear"], 400, 0.02, 0), 2, 2)
 
 
+@pytest.mark.parametrize("window", [10, 100])
+def test_a_forecast_that_worked_goes_on_working(narx, window):
+    online = Online(narx, window=window, retune=False)
+    u, y = record(PLANTS["bilinear"], 130, 0.02, 3)
+    for t in range(len(u)):
+        online.update(u[t], y[t])
+        if t in (5, 120):
+            online.retune()
+        online.model.forecast(u[:5], y[:2], coverage=0.997)
+    with pytest.raises(ValueError, match="cannot support"):
+        online.model.forecast(u[:5], y[:2], coverage=0.999)
+
+
+def test_a_coverage_gained_in_the_loop_survives_a_retune():
+    online = Online(fit(*draw(40, 0)), window=40, retune=False)
+    feed(online, *draw(70, 1))
+    online.model.interval(Q[0], 0.99)
+    online.retune()
+    assert np.isfinite(online.model.interval(Q[0], 0.99)).all()
+
+
+def test_a_coverage_beyond_the_window_follows_the_noise():
+    random = np.random.default_rng(0)
+    x = random.uniform(0, 1, 1500)
+    model = fit(x, x + random.normal(0, 0.01, 1500), baseline="affine", shrink=0)
+    online = Online(model, window=100, retune=False)
+    feed(online, x[:300], x[:300] + random.normal(0, 0.03, 300))
+    halves = [np.ptp(online.model.interval(0.5, each)) / 2 for each in (0.9, 0.999)]
+    np.testing.assert_allclose(halves, 0.03 * np.array([1.645, 3.29]), rtol=0.3)
+
+
 def test_grows_from_a_few_rows():
     X, y = draw(800, 1)
     online = Online(fit(X[:15], y[:15]))

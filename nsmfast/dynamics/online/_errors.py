@@ -44,11 +44,15 @@ class Errors:
         A model with the learner's samples, whose labels are the errors to expect there.
     scores : (k, n)
         From the oldest.
+    reserve : (k, m)
+        The most scores that any earlier model had, from the least. They serve the coverages that
+        the latest are too few for, so that none which a loop has used is ever refused.
     """
 
     fitted: Calibration
     spreads: NSM
     scores: Floats
+    reserve: Floats
 
     @classmethod
     def of(cls, model: NSM, fitted: Calibration) -> Self:
@@ -56,7 +60,16 @@ class Errors:
         spreads = NSM(
             model.X, fitted.spreads.T, np.inf, weights=fitted.weights, check=False, progress=False
         )
-        return cls(fitted, spreads, _some_scores(fitted, min(fitted.scores.shape[1], MOST_SCORES)))
+        scores = _some_scores(fitted, min(fitted.scores.shape[1], MOST_SCORES))
+        return cls(fitted, spreads, scores, fitted.scores)
+
+    def following(self, earlier: Self) -> Self:
+        """Take over from the errors of the last fit, if those support a higher coverage."""
+        return replace(self, reserve=max(self.reserve, earlier.most_scores(), key=np.size))
+
+    def most_scores(self) -> Floats:
+        """Return the reserve, or the present scores from the least if they are more."""
+        return np.sort(self.scores) if self.scores.size > self.reserve.size else self.reserve
 
     def verdict(self, model: NSM, x: Floats, y: Floats) -> Verdict:
         """Judge a row, (d,) and (k,), that the model has not seen."""
@@ -81,11 +94,13 @@ class Errors:
             scores = np.minimum(scores, self._limits())
         kept = min(max(parts_of(self.spreads).samples.size, FEWEST_SCORES), MOST_SCORES)
         latest = np.concatenate([self.scores[:, 1 - kept :], scores[:, np.newaxis]], axis=1)
-        return type(self)(self.fitted, self.spreads, latest)
+        reserve = self.most_scores() if latest.size < self.scores.size else self.reserve
+        return type(self)(self.fitted, self.spreads, latest, reserve)
 
     def with_rows(self, X: Floats, spreads: Floats) -> Self:
         """Follow a model that gains samples."""
-        return type(self)(self.fitted, self.spreads.with_samples(X, spreads), self.scores)
+        grown = self.spreads.with_samples(X, spreads)
+        return type(self)(self.fitted, grown, self.scores, self.reserve)
 
     def select(self, rows: slice) -> Self:
         """Follow a model that loses samples."""
@@ -119,7 +134,20 @@ class Errors:
             now, then = _high(scores), _high(fitted.scores)
             growth = np.divide(now, then, out=np.ones_like(now), where=(now > then) & (then > 0))
             widths = widths * growth[:, np.newaxis, np.newaxis]
+        if scores.size < self.reserve.size:
+            scores = _extended(scores, self.reserve)
         return replace(fitted, spreads=self.spreads.y.T, scores=scores, run_widths=widths)
+
+
+def _extended(scores: Floats, reserve: Floats) -> Floats:
+    """Stretch sorted scores to the reserve's number, and end them with its tail, to their scale."""
+    few, many = scores.shape[1], reserve.shape[1]
+    # Rank r of n scores serves coverages up to r / (n + 1), and must serve no higher ones here.
+    ends = np.arange(few + 1) * (many + 1) // (few + 1)
+    now, then = _high(scores), reserve[:, int(HIGH * many)]
+    scales = np.divide(now, then, out=np.ones_like(now), where=then > 0)
+    tail = np.maximum(reserve[:, ends[-1] :] * scales[:, np.newaxis], scores[:, -1:])
+    return np.hstack([np.repeat(scores, np.diff(ends), axis=1), tail])
 
 
 def _some_scores(fitted: Calibration, count: int) -> Floats:

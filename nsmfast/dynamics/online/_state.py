@@ -117,11 +117,12 @@ class State:
 
     def published(self) -> Any:
         """Return the model as the user sees it, with its intervals and its report."""
-        tuning, parts = self.tuning, parts_of(self.model)
-        if self.model is tuning.model and self.time == tuning.time:
+        tuning, parts, errors = self.tuning, parts_of(self.model), self.errors
+        is_as_fitted = self.model is tuning.model and self.time == tuning.time
+        if is_as_fitted and errors.reserve.size == errors.fitted.scores.size:
             return tuning.fitted
-        report = tuning.model.report.carried_over(parts)
-        return tuning.wrapped(model_of(parts, report, self.errors.calibration()))
+        report = tuning.model.report if is_as_fitted else tuning.model.report.carried_over(parts)
+        return tuning.wrapped(model_of(parts, report, errors.calibration()))
 
     def after(self, x: Floats, y: Floats) -> tuple[Self, bool]:
         """Return the state after a row, (d,) and (k,), and whether the row was a surprise."""
@@ -223,7 +224,7 @@ class State:
             self,
             tuning=self.tuning.followed_by(model, self.time),
             model=model,
-            errors=_errors_of(model),
+            errors=_errors_of(model).following(self.errors),
             suspects=self.suspects.since(self.time),
             refitted_at=self.time,
         ).in_window()
