@@ -31,6 +31,10 @@ def band(
 ) -> Any:
     """Draw the prediction and its bounds along one input, with the samples near that line.
 
+    A sample that is not exactly on the line is moved onto it, and is drawn as far from the
+    prediction as it really is. If the model has noise, samples may lie outside the bounds on the
+    function, so a paler band shows the bounds on a measurement.
+
     Parameters
     ----------
     model : NSM
@@ -65,12 +69,15 @@ def band(
     else:
         ends, name = model.interval(view.points, coverage), f"{100 * coverage:g}% interval"
     ax.fill_between(x, *map(view.of, ends), color=SKY, alpha=0.35, linewidth=0, label=name)
+    if coverage is None and parts_of(model).output(view.output).rule.noise > 0:
+        ends, name = model.bounds(view.points, measurement=True), "bounds on a measurement"
+        ax.fill_between(x, *map(view.of, ends), color=SKY, alpha=0.15, linewidth=0, label=name)
     ax.plot(x, view.of(result.prediction), color=BLUE, label="prediction")
-    inputs, labels = model.X[view.near, view.along[0]], view.of(model.y)[view.near]
+    inputs, labels, are_moved = view.nearby_samples()
     if len(inputs):
-        name = "samples near the slice" if view.title else "samples"
+        name = "nearby samples, moved onto the slice" if are_moved else "samples"
         ax.plot(
-            inputs,
+            inputs[:, 0],
             labels,
             "o",
             color="black",

@@ -14,6 +14,8 @@ from nsmfast._model import NSM
 
 MOST_NAMED = 4  # held inputs in a title
 NEAR = 0.05  # a sample is drawn when each held input is within this share of its range
+LETTER_WIDTH = 0.55  # on average, as a share of the font's size
+POINTS_PER_INCH = 72
 BORDER = 0.04  # around the samples, as a share of their range
 
 
@@ -46,11 +48,12 @@ class Slice:
         if held.shape != (inputs,):
             raise ValueError(f"at must be one point, ({inputs},), but has shape {held.shape}")
         others = [j for j in range(inputs) if j not in self.along]
-        self.title = ", ".join(
+        self._phrases = [
             f"{label('x', j, names, inputs)} = {held[j]:.3g}" for j in others[:MOST_NAMED]
-        )
+        ]
         if len(others) > MOST_NAMED:
-            self.title += ", …"
+            self._phrases.append("…")
+        self._model, self._held = model, held
         self.near = (np.abs(X - held) <= NEAR * np.ptp(X, axis=0))[:, others].all(axis=1)
         self.ticks = [np.linspace(low, high, side) for low, high in self.box]
         self.points = np.tile(held, (*[side] * len(along), 1))
@@ -70,6 +73,20 @@ class Slice:
         """Return the chosen output of a field."""
         return values[..., self.output] if self._several else values
 
+    def nearby_samples(self) -> tuple[Floats, Floats, bool]:
+        """Return their places and outputs on the slice, and whether any had to be moved there.
+
+        Even a small step in a held input can change the output by more than a band's width. So
+        each sample moves with the prediction, and stays as far from it as it was.
+        """
+        X, labels = self._model.X[self.near], self.of(self._model.y)[self.near]
+        moved = np.tile(self._held, (len(X), 1))
+        moved[:, self.along] = X[:, self.along]
+        is_any_moved = bool((moved != X).any())
+        if is_any_moved:
+            labels = labels + self.of(self._model.predict(moved) - self._model.predict(X))
+        return X[:, self.along], labels, is_any_moved
+
     def frame(self, ax: Any) -> Any:
         """Label the axes and set their limits."""
         ax.set(xlabel=self.labels[0], xlim=self.box[0])
@@ -77,6 +94,19 @@ class Slice:
             ax.set(ylabel=self.labels[1], ylim=self.box[1])
         else:
             ax.set_ylabel(self.output_label)
-        if self.title:
-            ax.set_title(f"at {self.title}", fontsize="medium")
+        if self._phrases:
+            title = ax.set_title("", fontsize="medium")
+            points = ax.bbox.width / ax.figure.dpi * POINTS_PER_INCH
+            title.set_text(_title(self._phrases, points / (LETTER_WIDTH * title.get_fontsize())))
         return ax
+
+
+def _title(phrases: list[str], letters: float) -> str:
+    """Join the phrases in lines of at most so many letters, and break none of them."""
+    lines = [f"at {phrases[0]}"]
+    for phrase in phrases[1:]:
+        if len(joined := f"{lines[-1]}, {phrase}") < letters:
+            lines[-1] = joined
+        else:
+            lines.append(phrase)
+    return ",\n".join(lines)

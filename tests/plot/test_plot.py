@@ -9,7 +9,7 @@ import pytest
 from matplotlib import pyplot
 from oracle import distances, paper_example, sines
 
-from nsmfast import NARX, NSM, lipschitz_curve, plot
+from nsmfast import NARX, NSM, Affine, lipschitz_curve, plot
 from nsmfast.analysis import discrepancy, tube
 
 matplotlib.use("Agg")
@@ -33,6 +33,38 @@ def test_the_band_is_a_slice_with_the_names_on_its_axes(named):
     np.testing.assert_array_equal(drawn, named(np.c_[0 * x + 1, x, 0 * x + 5])[:, 1])
     assert (ax.get_xlabel(), ax.get_ylabel(), ax.get_xlim()) == ("b", "v", (2, 3))
     assert "a = 1" in ax.get_title()
+
+
+def test_nearby_samples_keep_their_errors_and_lie_in_a_band(random):
+    X, errors = random.uniform(0, 1, (400, 2)), random.uniform(-0.1, 0.1, 400)
+    model = NSM(X, X @ [1, 50] + errors, 0.1, noise=0.1, shrink=0, baseline=Affine([1, 50], 0))
+    ax = plot.band(model, at=[0, 0.5])
+    x, y = ax.lines[1].get_data()
+    assert len(x) > 20
+    np.testing.assert_allclose(y, x + 25 + errors[np.isin(X[:, 0], x)])
+    assert "moved" in ax.lines[1].get_label()
+    bounds, of_measurements = (each.get_paths()[0] for each in ax.collections)
+    assert of_measurements.contains_points(np.c_[x, y]).all()
+    assert not bounds.contains_points(np.c_[x, y]).all()
+
+
+def test_samples_on_the_slice_are_drawn_as_they_are():
+    model = NSM([[0, 0], [1, 0], [0, 1]], [0.1, 0.7, 0.3], 1)
+    marks = plot.band(model, at=[0, 0]).lines[1]
+    assert (marks.get_label(), marks.get_xydata().tolist()) == ("samples", [[0, 0.1], [1, 0.7]])
+
+
+@pytest.mark.parametrize("name", ["band", "surface"])
+@pytest.mark.parametrize("columns", [1, 2])
+def test_a_long_title_stays_in_its_place(name, columns, random):
+    names = [f"temperature(t-{lag})" for lag in range(1, 8)]
+    model = NSM(pd.DataFrame(random.uniform(40, 50, (5, 7)), columns=names), np.zeros(5), 1)
+    figure = pyplot.figure(figsize=(2.2 + 3 * columns, 4), layout="constrained")
+    ax = getattr(plot, name)(model, ax=figure.subplots(1, columns, squeeze=False)[0, 0])
+    figure.canvas.draw()
+    title = ax.title.get_window_extent()
+    assert 0 < title.x0 < title.x1 < figure.bbox.width / columns
+    assert ax.get_title().count("temperature") == 4
 
 
 def test_maps_have_the_first_input_across():
