@@ -25,6 +25,7 @@ from nsmfast.laws._solver import Solver, is_feasible
 from nsmfast.laws._validation import POINTS, calls_to_validate, too_few_calls
 
 FIRST_ROUND, LEAST_ROUND = 1000, 50  # each later round doubles the solves
+CHECKING_SHARE = 0.25  # of the solves, for a round that checks a law; at least as the first round
 UNIFORM_SHARE, EQUILIBRIUM_SHARE = 0.5, 0.05  # of a round; the rest go where the errors are
 # These keep the worst call of the export short, and the training within a minute or so.
 MOST_HINGES, MOST_PARAMETERS, MOST_SAMPLES = 96, 800, 512
@@ -75,7 +76,7 @@ class Learning:
             trend = self._trend_that_fits(LAST_STEPS if ending else ROUND_STEPS)
             if ending:
                 return self._corrected(trend), ending
-            self._add_round(self._errors(trend))
+            self._add_round(self._round_size(trend), self._errors(trend))
             if self._is_good(trend):
                 ending = "exact" if self._request.tolerance is None else "tolerance"
                 return law_of(self.problem, trend, self.rows, None), ending
@@ -129,10 +130,17 @@ class Learning:
             return "flash" if is_full else "calls"
         return None
 
-    def _add_round(self, errors: Floats) -> None:
-        request, random, spare = self._request, self._random, self._spare_calls()
+    def _round_size(self, trend: Any) -> int:
+        calls, spare = self._solver.calls, self._spare_calls()
         # A last round that is small would not be worth its training.
-        count = self._solver.calls if spare > 1.5 * self._solver.calls else spare
+        count = calls if spare > 1.5 * calls else spare
+        if self._request.tolerance is None or not self._is_good(trend):
+            return count
+        # The law fits every solve so far, so new ones are needed only to check it.
+        return min(count, max(FIRST_ROUND, int(CHECKING_SHARE * calls)))
+
+    def _add_round(self, count: int, errors: Floats) -> None:
+        request, random = self._request, self._random
         uniform, settling = int(UNIFORM_SHARE * count), np.empty((0, request.box.inputs))
         if request.equilibrium is not None:
             near = int(EQUILIBRIUM_SHARE * count)

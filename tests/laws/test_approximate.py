@@ -51,6 +51,18 @@ def test_it_stops_at_the_tolerance(law):
     assert "was met" in str(report)
 
 
+def test_an_easy_law_leaves_the_spare_calls_unused():
+    def tent(X):
+        return np.maximum(X[:, 0] + 0.3 * X[:, 1], 2 * X[:, 1]).clip(-1, 0.5 - X[:, 0]).clip(max=1)
+
+    few, many = (
+        approximate(tent, tolerance=0.04, limits=(-1, 1), calls=calls).report
+        for calls in (12_000, 50_000)
+    )
+    assert (few.met, few.stopped_by) == (True, "tolerance")
+    assert few.calls == many.calls < 11_000
+
+
 def test_it_says_when_the_tolerance_is_not_met():
     report = approximate(wavy, tolerance=1e-6).report
     assert report.met is False
