@@ -1,0 +1,19 @@
+# The Windows wheel, in Windows' own Python under Wine, with a MinGW for the exported C.
+conda_env "$work/python" --platform win-64 --no-pyc python=3.11 m2w64-gcc
+wheel=$(wheel_for win_amd64)
+export WINEPREFIX=$work/wine WINEDEBUG=-all
+export WINEPATH="$work/python/Library/bin;$work/python/Library/mingw-w64/bin"
+export WINEDLLOVERRIDES="ucrtbase=n;mscoree,mshtml=" # Microsoft's own pow and exp, and not Wine's
+trap 'wineserver -k || true; rm -rf "$work"' EXIT
+
+windows_python() { wine "$work/python/python.exe" "$@" </dev/null 2>&1 | cat; } # it needs a pipe
+
+# This pip goes by Linux's markers, so what only Windows needs is named. Newer builds of polars
+# need a system library that Wine 8 lacks.
+"$python" -m pip install -q --target "$work/python/Lib/site-packages" --platform win_amd64 \
+    --python-version 3.11 --only-binary :all: "${wheel}[test]" "polars==0.20.10" colorama tzdata pip
+windows_python -m pip install -q --no-index --no-deps --force-reinstall "$wheel"
+
+main_job windows_python
+# Waking a thread is slow under Wine, so only the tests that ask for threads get them.
+OMP_NUM_THREADS=1 installed_tests "" windows_python
