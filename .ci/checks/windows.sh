@@ -15,5 +15,6 @@ windows_python() { wine "$work/python/python.exe" "$@" </dev/null 2>&1 | cat; } 
 windows_python -m pip install -q --no-index --no-deps --force-reinstall "$wheel"
 
 main_job windows_python
-# Waking a thread is slow under Wine, so only the tests that ask for threads get them.
-OMP_NUM_THREADS=1 installed_tests "" windows_python
+# Waking a thread is slow under Wine, so only the tests that ask for threads get them. The worker
+# processes of joblib and Dask hang there, with or without nsmfast.
+OMP_NUM_THREADS=1 PYTEST_ADDOPTS="-k 'not joblib and not dask'" installed_tests "" windows_python
