@@ -8,10 +8,13 @@ import subprocess
 import numpy as np
 import pytest
 
+from nsmfast._engine import machine
 from nsmfast.export import to_c
 
 STRICT = ["-Wall", "-Wextra", "-pedantic", "-Werror", "-Wshadow", "-Wdouble-promotion"]
 STRICT += ["-Wconversion", "-O2"]
+# Lets the compiler fuse multiplies and adds. Arm always has the instruction.
+FUSED = ["-ffp-contract=fast", *(["-mfma"] if "avx2" in machine.usable_instruction_sets() else [])]
 # What each compiler needs to assume that no number is infinite or NaN.
 FINITE_MATH = {
     "gcc": ["-ffinite-math-only"],

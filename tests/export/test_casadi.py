@@ -3,7 +3,7 @@
 import casadi
 import numpy as np
 import pytest
-from compiled import run
+from compiled import shared_library
 from oracle import NORMS, dressed_case, sines
 
 from nsmfast import NSM, Affine
@@ -71,7 +71,7 @@ def test_mx_and_code_generation(tmp_path, monkeypatch):
     hessian = casadi.Function("h", [x], [casadi.hessian(function(x=x)["prediction"], x)[0]])
     np.testing.assert_allclose(hessian([1, 1]), derivatives(smooth)([1, 1])[1], atol=1e-12)
     monkeypatch.chdir(tmp_path)
-    run("gcc", "-shared", "-fPIC", function.generate(), "-o", "plant.so", "-lm")
+    shared_library(tmp_path / function.generate())
     generated = casadi.external("plant", "./plant.so")
     np.testing.assert_allclose(np.ravel(generated([1, 1])), band(smooth, [1, 1]), atol=1e-12)
 

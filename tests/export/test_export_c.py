@@ -7,7 +7,7 @@ import subprocess
 import numpy as np
 import pandas as pd
 import pytest
-from compiled import FINITE_MATH, STRICT, Compiled, run
+from compiled import FINITE_MATH, FUSED, STRICT, Compiled, run
 from oracle import EPS, awkward_case, dressed_case, formulas, sines
 
 from nsmfast import NARX, NSM, fit
@@ -87,7 +87,7 @@ def test_a_zero_constant_and_a_huge_p(tmp_path):
         )
 
 
-@pytest.mark.parametrize("flags", [[], ["-ffp-contract=fast", "-march=native"]])
+@pytest.mark.parametrize("flags", [[], FUSED])
 @pytest.mark.parametrize("baseline", ["affine", "auto"])
 def test_a_fitted_model_with_offsets(baseline, flags, tmp_path, random):
     X = random.normal(size=(400, 3)) * [1e-3, 1, 50] + [0, 300, 1e3]

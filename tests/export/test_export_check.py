@@ -1,6 +1,7 @@
 """The check that compiles an export and compares it with Python."""
 
 import shutil
+import sys
 
 import cortex_m
 import numpy as np
@@ -98,7 +99,7 @@ def test_mistakes_are_named(narx, tmp_path):
     with pytest.raises(RuntimeError, match="without -ffast-math"):
         export.check(flags="-O2 -ffast-math")
     with pytest.raises(RuntimeError, match="printed 0 of"):
-        export.check(runner="true")
+        export.check(runner=[sys.executable, "-c", "pass"])
     for points in ([[1, 2]], [[0, 0, 0, np.nan]], np.empty((0, 4))):
         with pytest.raises(ValueError, match="points"):
             export.check(points=points)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from compiled import Compiled
+from compiled import FUSED, Compiled
 from oracle import cancelling_trend, random_terms
 
 from nsmfast import NSM, Affine, Trend
@@ -21,7 +21,7 @@ def bare_model(trend, X):
 
 
 @pytest.mark.parametrize(("kind", "size"), [*itertools.product(KINDS, [1, 30, 1e3]), (Bumps, 1e6)])
-@pytest.mark.parametrize("flags", [[], ["-march=native", "-ffp-contract=fast"]])
+@pytest.mark.parametrize("flags", [[], FUSED])
 def test_float32_encloses_closely(random, tmp_path, kind, size, flags):
     X = random.uniform(-2, 2, (100, 2))
     model = bare_model(cancelling_trend(random, kind, size), X)

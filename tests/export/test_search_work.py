@@ -1,6 +1,7 @@
 """The work of an exported call: under a budget, and when no bound is wanted."""
 
 import ctypes
+import itertools
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from oracle import awkward_case, dressed_case, formulas, sines
 from nsmfast import NSM
 from nsmfast.export import to_c
 
+COPIES = itertools.count()
 DTYPES = ["float32", "float64"]
 
 
@@ -20,8 +22,8 @@ def count_distances(compiled, Q, bounds=True):
 
 def count_steps(step, compiled, Q, bounds):
     """How often each call runs the statements that start so, in a copy of the code that counts."""
-    source = compiled.export.source  # a library is loaded once, so each step needs its own name
-    text, copy = source.read_text(), source.with_name(f"count_{step.split()[0]}.c")
+    source = compiled.export.source  # a library is loaded once, so each copy needs its own name
+    text, copy = source.read_text(), source.with_name(f"count_{next(COPIES)}.c")
     assert step in text
     copy.write_text("long steps;\n" + text.replace(step, f"++steps, {step}"))
     library = shared_library(copy)

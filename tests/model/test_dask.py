@@ -1,12 +1,14 @@
-"""The recipe for many queries in docs/dask.md."""
+"""Models on the cluster of docs/dask.md, and its recipe for many queries."""
 
 import re
 from pathlib import Path
 
+import dask.array
 import numpy as np
 import pytest
+from oracle import assert_same_bits, sines
 
-from nsmfast import NSM
+from nsmfast import NSM, merge_shards
 from nsmfast._model import Samples
 
 PAGE = Path(__file__).parents[2] / "docs" / "dask.md"
@@ -51,3 +53,21 @@ def test_dask_knows_the_size_of_a_model(page):
 
     model = page["model"]
     assert sizeof(model) >= model.X.nbytes + model.y.nbytes
+
+
+def test_queries_through_map_blocks(page, random):
+    client = page["client"]
+    X, y, Q = sines(random, 2000, 3, 10_000)
+    model, blocks = NSM(X, y, 2), dask.array.from_array(Q, chunks=(1500, -1))
+    answers = blocks.map_blocks(model.predict, drop_axis=1, dtype=float)
+    assert answers.compute(scheduler=client).tobytes() == model(Q).tobytes()
+
+
+@pytest.mark.parametrize("lipschitz", [3, 1e17, np.inf])
+def test_shards_on_workers(lipschitz, page, random):
+    client = page["client"]
+    X, Q = random.integers(0, 9, (3000, 3)), random.integers(0, 18, (500, 3)) / 2
+    y = np.sin(X).sum(axis=1)
+    shards = client.map(NSM, np.array_split(X, 4), np.array_split(y, 4), lipschitz=lipschitz)
+    found = [client.submit(NSM.evaluate_shard, shard, Q) for shard in shards]
+    assert_same_bits(client.submit(merge_shards, found).result(), NSM(X, y, lipschitz).evaluate(Q))

@@ -1,10 +1,8 @@
 """Samples or queries that are spread over processes."""
 
-import dask.array
 import numpy as np
 import pandas as pd
 import pytest
-from distributed import Client, LocalCluster
 from oracle import assert_same_bits, awkward_case, dressed_case, sines
 
 from nsmfast import NSM, merge_shards
@@ -57,26 +55,3 @@ def test_other_refusals():
         merge_shards([model.evaluate(1)])
     with pytest.raises(ValueError, match="empty"):
         merge_shards([])
-
-
-@pytest.fixture(scope="module")
-def client():
-    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": "127.0.0.1:0"}
-    with LocalCluster(processes=True, **options) as cluster, Client(cluster) as client:
-        yield client
-
-
-def test_queries_through_map_blocks(client, random):
-    X, y, Q = sines(random, 2000, 3, 10_000)
-    model, blocks = NSM(X, y, 2), dask.array.from_array(Q, chunks=(1500, -1))
-    answers = blocks.map_blocks(model.predict, drop_axis=1, dtype=float)
-    assert answers.compute(scheduler=client).tobytes() == model(Q).tobytes()
-
-
-@pytest.mark.parametrize("lipschitz", [3, 1e17, np.inf])
-def test_shards_on_workers(lipschitz, client, random):
-    X, Q = random.integers(0, 9, (3000, 3)), random.integers(0, 18, (500, 3)) / 2
-    y = np.sin(X).sum(axis=1)
-    shards = client.map(NSM, np.array_split(X, 4), np.array_split(y, 4), lipschitz=lipschitz)
-    found = [client.submit(NSM.evaluate_shard, shard, Q) for shard in shards]
-    assert_same_bits(client.submit(merge_shards, found).result(), NSM(X, y, lipschitz).evaluate(Q))

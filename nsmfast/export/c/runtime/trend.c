@@ -158,7 +158,7 @@ static void nsm_add_monomials(nsm_sum *sum, const nsm_group *group)
 static void nsm_add_bumps(nsm_sum *sum, const nsm_group *group)
 {
     const nsm_wide one = nsm_widen(1), step = nsm_widen((nsm_real)-1 / 32);
-    const int rank = (int)group->rank;
+    const int rank = NSM_RANK ? (int)group->rank : 0; /* or old compilers take z for unset */
     nsm_wide z[1 + NSM_RANK], bend;
     for (int i = 0; i < rank; ++i)
         z[i] = nsm_coordinate(sum);
