@@ -85,9 +85,17 @@ def widened(problem: Problem, law: NSM, rows: Solves) -> NSM:
     return law.replace(margin=np.maximum(law.margin, margin))
 
 
-def flash_of(law: NSM) -> int:
-    """Return the flash of the export that the budget is for."""
-    return flash_bytes(law, "float32")
+def flash_of(law: NSM) -> int | None:
+    """Return the flash of the export that the budget is for; None if float32 refuses the law."""
+    try:
+        return flash_bytes(law, "float32")
+    except ValueError:
+        return None
+
+
+def fits(law: NSM, flash: int | None) -> bool:
+    """Return whether the budget, if there is one, holds an export of the law."""
+    return flash is None or ((size := flash_of(law)) is not None and size <= flash)
 
 
 def room_for_hinges(problem: Problem, rows: Solves, flash: int | None, most: int) -> int:
@@ -99,7 +107,7 @@ def room_for_hinges(problem: Problem, rows: Solves, flash: int | None, most: int
     def needed(hinges: int) -> int:
         network = Network(np.ones(width), np.ones((hinges, width)), *np.ones((2, hinges)))
         trend = trend_of(problem, [network] * len(problem.units), rows)
-        return flash_of(law_of(problem, trend, rows, None))
+        return flash_bytes(law_of(problem, trend, rows, None), "float32")
 
     if (least := needed(0)) > flash:
         raise ValueError(
@@ -116,8 +124,8 @@ def room_for_samples(
     if flash is None:
         return most
 
-    def needed(samples: int) -> int:
+    def is_too_many(samples: int) -> bool:
         constants = {"lipschitz": 1, "shrink": 0.5, "margin": 2, "check": False}
-        return flash_of(_model(problem, trend, rows, list(range(samples)), **constants))
+        return not fits(_model(problem, trend, rows, list(range(samples)), **constants), flash)
 
-    return bisect.bisect_right(range(1, most + 1), flash, key=needed)
+    return bisect.bisect_left(range(1, most + 1), True, key=is_too_many)

@@ -11,7 +11,7 @@ from nsmfast._base.arrays import Floats
 from nsmfast._model import NSM
 from nsmfast.laws import _sampling as sampling
 from nsmfast.laws._assembly import (
-    flash_of,
+    fits,
     law_of,
     residuals_of,
     room_for_hinges,
@@ -32,7 +32,9 @@ MOST_HINGES, MOST_PARAMETERS, MOST_SAMPLES = 96, 800, 512
 ROWS_PER_PARAMETER, AMPLE_ROWS_PER_PARAMETER = 8, 100
 LEAST_GROWTH, GROWTH = 2, 0.4  # hinges added at a time, and as a share of those there are
 RENEWED_SHARES = 0.5, 0.25
-KEPT_SHARE = 0.8  # of the hinges, each time that a law turns out too large
+# A law turns out too large when its hinges cancel. A fresh start usually cures that, and costs less
+# accuracy than dropping hinges, of which each further try keeps this share.
+FRESH_STARTS, KEPT_SHARE = 2, 0.8
 GROWING_STEPS, ROUND_STEPS, LAST_STEPS = 15, 20, 60
 # There is one validation, as a second try would spoil its confidence. So errors must be well
 # within the tolerance first: by these factors on the training rows, and on a round of new ones.
@@ -83,11 +85,16 @@ class Learning:
 
     def _trend_that_fits(self, steps: int) -> Any:
         """Train. Only then is it known whether float32 needs the larger code of float pairs."""
+        fresh_starts = FRESH_STARTS
         while True:
             self._train(steps)
             trend = trend_of(self.problem, self._networks, self.rows)
             if not self.hinges or self._fits(law_of(self.problem, trend, self.rows, None)):
                 return trend
+            if fresh_starts > 0:
+                fresh_starts -= 1
+                self._networks = [Network.flat(self.problem.box.inputs)] * len(self._networks)
+                continue
             self._room = int(KEPT_SHARE * max(network.hinges for network in self._networks))
             self._is_flash_short = True
             for output, network in enumerate(self._networks):
@@ -96,7 +103,7 @@ class Learning:
                     self._networks[output] = pruned(network, targets, excess)
 
     def _fits(self, law: NSM) -> bool:
-        return self._request.flash is None or flash_of(law) <= self._request.flash
+        return fits(law, self._request.flash)
 
     def _first_rows(self) -> Solves:
         request, solver = self._request, self._solver

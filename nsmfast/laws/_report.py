@@ -42,8 +42,9 @@ class LawReport:
         The number of states that were solved, with those of the validation and of ``solves=``.
     feasible_share : float
         The share of the domain where the solver gave an answer, during the validation.
-    flash_bytes : int
-        The size that ``to_c(law, dtype="float32")`` reports.
+    flash_bytes : int or None
+        The size that ``to_c(law, dtype="float32")`` reports. It is None if float32 is too coarse
+        for this law, which then exports only in float64.
     hinges, samples : int
         How many of each the law is made of.
     stopped_by : {"tolerance", "flash", "calls", "exact"}
@@ -65,7 +66,7 @@ class LawReport:
     tolerance: Any
     calls: int
     feasible_share: float
-    flash_bytes: int
+    flash_bytes: int | None
     hinges: int
     samples: int
     stopped_by: str
@@ -93,13 +94,17 @@ class LawReport:
         return cls(**{name: value for name, value in state.items() if name != "kind"})
 
     def __repr__(self) -> str:
+        flash = (
+            "none, as float32 is too coarse"
+            if self.flash_bytes is None
+            else f"{self.flash_bytes:,} bytes"
+        )
         lines = [
             f"Validated error: {_spelled(self.validated_error)}. With {CONFIDENCE:.0%} confidence, "
             f"the error is larger on at most {SHARE:.1%} of the feasible domain.",
             f"Root mean square error: {_spelled(self.rms_error)}, at the same {POINTS:,} fresh "
             f"states. Feasible: {self.feasible_share:.1%} of the domain.",
-            f"Hinges: {self.hinges:,}. Samples: {self.samples:,}. "
-            f"Flash in float32: {self.flash_bytes:,} bytes.",
+            f"Hinges: {self.hinges:,}. Samples: {self.samples:,}. Flash in float32: {flash}.",
             f"Solves: {self.calls:,}. Sampling stopped when {ENDINGS[self.stopped_by]}.",
         ]
         if self.met is not None:

@@ -7,7 +7,8 @@ import pytest
 
 import nsmfast
 from nsmfast.laws import _learning
-from nsmfast.laws._problem import Box, Problem
+from nsmfast.laws._assembly import room_for_samples
+from nsmfast.laws._problem import Box, Problem, Solves
 
 SQUARE = [(-1, 1), (-1, 1)]
 STATES = np.random.default_rng(1).uniform(-1, 1, (20_000, 2))
@@ -109,11 +110,37 @@ def test_it_fits_the_flash(flash, tmp_path):
     assert law.report.calls < 49_000  # 50,000 were allowed
 
 
+@pytest.mark.statistical
 def test_the_code_of_float_pairs_does_not_break_the_flash(tmp_path):
     """With all the hinges that 3,100 bytes hold, this law would need that code."""
     law = approximate(wavy, flash=3100, calls=15_000)
     assert nsmfast.export.to_c(law, tmp_path, dtype="float32").flash_bytes <= 3100
     assert law.report.validated_error < 0.01
+
+
+def test_sizing_the_samples_survives_a_trial_that_float32_refuses():
+    """The first row lies almost on the trend, so a model of it alone cannot be exported."""
+    X = np.random.default_rng(0).uniform(-1, 1, (50, 2))
+    rows = Solves(X, X[:, :1] + np.r_[1e-6, np.full(49, 0.1)][:, None], np.ones(50, bool))
+    problem = Problem.of(Box(np.array(SQUARE, float)), rows.y, (), None, False)
+    trend = nsmfast.Affine([1, 0])
+    assert room_for_samples(problem, trend, rows, 100, 50) == 0
+    assert room_for_samples(problem, trend, rows, 10_000, 50) == 50
+
+
+def test_a_domain_that_float32_cannot_resolve(tmp_path):
+    def far(X):
+        return np.sin(X[..., 0] - 1e7)
+
+    law = approximate(far, [(1e7, 1e7 + 3)], calls=5000)
+    assert law.report.flash_bytes is None and "too coarse" in str(law.report)
+    law.save(tmp_path / "law.nsm")
+    assert nsmfast.load(tmp_path / "law.nsm").report.flash_bytes is None
+    assert nsmfast.export.to_c(law, tmp_path).flash_bytes > 0
+    with pytest.raises(ValueError, match="of its domain"):
+        nsmfast.export.to_c(law, tmp_path, dtype="float32")
+    with pytest.raises(ValueError, match="of its domain"):
+        approximate(far, [(1e7, 1e7 + 3)], flash=8000)
 
 
 def test_samples_are_kept_only_where_they_pay(law, monkeypatch):

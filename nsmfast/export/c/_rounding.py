@@ -57,6 +57,8 @@ def float32_allowance(
     _require_in_range(model.X, model.origin, frame.matrices, model.magnitudes, noise, *trend.sizes)
     if blur(model, real) > model.exponent:  # undoing the power would magnify it beyond all use
         raise _refusal(f"exponent={model.exponent:g} is too small", "use a larger one")
+    if model.domain is not None:
+        _require_domain_resolved(model.domain)
     position = _sum_error(frame.matrices, model.origin).sum(axis=1)
     position[:, -1] += U * np.abs(frame.points).max(axis=1).sum(axis=1)
     position[:, -1] += frame.points.shape[2] * UNDERFLOW**0.5  # of the squares
@@ -93,6 +95,14 @@ def _sum_error(factors: Floats, origin: Floats, more_roundings: int = 0) -> Floa
 def _require_in_range(*arrays: Floats) -> None:
     if max(np.abs(array).max() for array in arrays) > LARGEST_IN_FLOAT32:
         raise _refusal(f"they, or the factors that scale them, pass {LARGEST_IN_FLOAT32:g}")
+
+
+def _require_domain_resolved(domain: Floats) -> None:
+    """Refuse a domain that holds only a few floats. A law may have too few samples to show that."""
+    for low, high in domain.tolist():
+        moved = 2 * U * max(abs(low), abs(high))
+        if 0 < high - low < moved / RESOLUTION:
+            raise _refusal(f"rounding moves an input by {moved / (high - low):.2g} of its domain")
 
 
 def _require_resolved(
