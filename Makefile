@@ -3,14 +3,15 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 COMPILED = $(wildcard nsmfast/_engine/*.pyx $(addprefix nsmfast/_engine/*/*.,pyx pxi pxd h))
 
-.PHONY: demo test lint docs benchmark wheel clean
+.PHONY: demo test lint docs benchmark wheel wheel-windows wheel-aarch64 clean
 
 demo: $(VENV)/with-analysis $(VENV)/built
 	$(BIN)/python examples/demo.py
 
-# The fits' matrices are small, so more BLAS threads only wait for each other.
+# A process for each core. The fits' matrices are small, so more BLAS threads only wait for each
+# other, and idle OpenMP threads must not spin on a core that another process needs.
 test: $(VENV)/with-test $(VENV)/built
-	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -q
+	OPENBLAS_NUM_THREADS=1 OMP_WAIT_POLICY=passive $(BIN)/python -m pytest -q -n logical --dist worksteal
 
 lint: $(VENV)/with-lint $(VENV)/built
 	$(BIN)/ruff check .
@@ -29,6 +30,9 @@ docs: $(VENV)/with-docs
 
 wheel:
 	bash .ci/wheel
+
+wheel-windows wheel-aarch64:
+	bash .ci/wheel $(@:wheel-%=%)
 
 clean:
 	rm -rf $(VENV) build dist site output wheelhouse *.egg-info nsmfast/_engine/*.so nsmfast/_engine/*/*.so

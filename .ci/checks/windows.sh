@@ -6,7 +6,8 @@ export WINEPATH="$work/python/Library/bin;$work/python/Library/mingw-w64/bin"
 export WINEDLLOVERRIDES="ucrtbase=n,b;mscoree,mshtml=" # Microsoft's own pow and exp, and not Wine's
 trap 'wineserver -k || true; rm -rf "$work"' EXIT
 
-windows_python() { wine "$work/python/python.exe" "$@" </dev/null 2>&1 | cat; } # it needs a pipe
+# It needs a pipe to write to. With random addresses, Wine now and then fails to start a process.
+windows_python() { setarch -R wine "$work/python/python.exe" "$@" </dev/null 2>&1 | cat; }
 
 # This pip goes by Linux's markers, so what only Windows needs is named. Newer builds of polars
 # need a system library that Wine 8 lacks.

@@ -94,11 +94,8 @@ class LawReport:
         return cls(**{name: value for name, value in state.items() if name != "kind"})
 
     def __repr__(self) -> str:
-        flash = (
-            "none, as float32 is too coarse"
-            if self.flash_bytes is None
-            else f"{self.flash_bytes:,} bytes"
-        )
+        size = self.flash_bytes
+        flash = "none, as float32 is too coarse" if size is None else f"{size:,} bytes"
         lines = [
             f"Validated error: {_spelled(self.validated_error)}. With {CONFIDENCE:.0%} confidence, "
             f"the error is larger on at most {SHARE:.1%} of the feasible domain.",

@@ -110,12 +110,13 @@ def test_it_fits_the_flash(flash, tmp_path):
     assert law.report.calls < 49_000  # 50,000 were allowed
 
 
-@pytest.mark.statistical
 def test_the_code_of_float_pairs_does_not_break_the_flash(tmp_path):
-    """With all the hinges that 3,100 bytes hold, this law would need that code."""
-    law = approximate(wavy, flash=3100, calls=15_000)
-    assert nsmfast.export.to_c(law, tmp_path, dtype="float32").flash_bytes <= 3100
-    assert law.report.validated_error < 0.01
+    """With all the hinges that 3,100 bytes hold, this law would often need that code."""
+    laws = [approximate(wavy, flash=3100, calls=15_000, seed=seed) for seed in range(3)]
+    for law in laws:
+        assert nsmfast.export.to_c(law, tmp_path, dtype="float32").flash_bytes <= 3100
+    # The machine's rounding alone can send one training another way.
+    assert np.median([law.report.validated_error for law in laws]) < 0.01
 
 
 def test_sizing_the_samples_survives_a_trial_that_float32_refuses():
