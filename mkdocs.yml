@@ -29,6 +29,7 @@ nav:
       - casadi.md
       - saving.md
       - limits.md
+      - platforms.md
       - performance.md
       - glossary.md
 validation:
