@@ -18,6 +18,7 @@ SUITES = (
     "constants",
     "paper",
     "accuracy",
+    "extrapolation",
     "online",
     "forecasts",
     "solver",

@@ -201,6 +201,18 @@ def measured_data(folder: Path) -> Iterator[Table]:
     yield by_model("CPU time of a fit, on one thread", results, "seconds", duration)
 
 
+def saturated_law(folder: Path) -> Table:
+    """Score a thinned fit of a law that is at its limits nearly everywhere."""
+    splits, shares = range(5), []
+    for seed in splits:
+        states, law, Q, truth = measured.reactor_law(folder, seed)
+        small, _ = nsmfast.thin(nsmfast.fit(states, law, limits=measured.REACTOR_LIMITS), 400)
+        shares.append(np.mean(np.abs(small(Q) - truth) > measured.REACTOR_TOLERANCE))
+    table = Table("The reactor's law, thinned to 400 samples", ["split", *map(str, splits)])
+    table.add("test states beyond the tolerance", *(f"{share:.1%}" for share in shares))
+    return table
+
+
 def score_plant(series: Series, lags: int | str) -> tuple[float, float]:
     """Return our one-step error over ARX's, and the share of measurements inside the band."""
     with warnings.catch_warnings(action="ignore", category=nsmfast.SuspectRowsWarning):
@@ -237,4 +249,5 @@ def tables() -> Iterator[Table]:
     """Run this suite."""
     if folder := measured.folder():
         yield from measured_data(folder)
+        yield saturated_law(folder)
     yield simulated_plants()

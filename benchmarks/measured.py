@@ -8,6 +8,9 @@ from pathlib import Path
 import numpy as np
 from scipy.io import loadmat
 
+# Of the reactor of Hertneck et al.: where its law saturates, and the error that they ask for.
+REACTOR_LIMITS, REACTOR_TOLERANCE = (0.030867, 2.020667), 0.0051
+
 
 @dataclass(frozen=True)
 class Series:
@@ -118,3 +121,12 @@ def _shuffled_split(table: np.ndarray) -> tuple[np.ndarray, ...]:
         np.random.default_rng(0).permutation(len(table)), [int(0.8 * len(table))]
     )
     return table[train, :-1], table[train, -1], table[test, :-1], table[test, -1]
+
+
+def reactor_law(data: Path, seed: int) -> tuple[np.ndarray, ...]:
+    """Return an MPC law at its feasible states, of which a random 10,000 are for the test."""
+    table = loadmat(data / "reactor-law/dict_values_RMPC_python.mat")
+    feasible = table["infeasible_points"].ravel() == 0
+    states, law = table["X_evaluation"][feasible], table["fX_evaluation"].ravel()[feasible]
+    test, train = np.split(np.random.default_rng(seed).permutation(len(law)), [10_000])
+    return states[train], law[train], states[test], law[test]

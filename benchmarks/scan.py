@@ -45,28 +45,14 @@ def batches() -> Table:
     return table
 
 
-def calls() -> Table:
-    """Time one point, and a second thread."""
-    table = Table("One point, and two threads", ["case", "a query", "speed-up"])
-    work = standard(1000, 4, 5000)
-    points = list(work.Q)
-    peer = partial(peers.numpy_one_point, work.X, work.y, work.lipschitz)
-    for method in ("scan", "auto"):
-        predict = nsmfast.NSM(work.X, work.y, work.lipschitz, method=method).predict
-        np.testing.assert_allclose(predict(work.Q), [peer(q) for q in points], atol=1e-12)
-        ours, theirs = race(
-            lambda predict=predict: [predict(q) for q in points], lambda: [peer(q) for q in points]
-        )
-        case = f"`predict` of one point, N = 1,000, d = 4, {method}, over numpy"
-        table.add(
-            case, duration(ours / len(points)), table.speedup(f"one point, {method}", theirs, ours)
-        )
+def threads() -> Table:
+    """Time a second thread."""
+    table = Table("Two threads over one, N = 10⁴, d = 4", ["method", "speed-up"])
     work = standard(10_000, 4, 200_000)
     for method in ("scan", "auto"):
         model = nsmfast.NSM(work.X, work.y, work.lipschitz, method=method)
         one, two = race(*(partial(model.evaluate, work.Q, threads=n) for n in (1, 2)))
-        case = f"two threads over one, N = 10⁴, d = 4, {method}"
-        table.add(case, duration(two / len(work.Q)), f"{one / two:.2f}×")
+        table.add(method, f"{one / two:.2f}×")
     return table
 
 
@@ -82,14 +68,14 @@ def efficiency() -> Table:
     """Set the scan's work beside what the processor can do."""
     table = Table(
         "Scan of 10⁴ samples: one multiply-add for each coordinate, as a share of the peak",
-        ["d", "a query", "of the float64 peak", "of the float32 peak"],
+        ["d", "of the float64 peak", "of the float32 peak"],
     )
     for inputs in (4, 8, 32, 128):
         work = standard(10_000, inputs, 4800)
         model = nsmfast.NSM(work.X, work.y, work.lipschitz, method="scan", check=False)
         seconds = race(partial(model.evaluate, work.Q, threads=1))[0] / len(work.Q)
         share = work.X.size / seconds / peak_rate()
-        table.add(str(inputs), duration(seconds), f"{share:.0%}", f"{share / 2:.0%}")
+        table.add(str(inputs), f"{share:.0%}", f"{share / 2:.0%}")
     return table
 
 
@@ -119,6 +105,6 @@ def outputs() -> Table:
 def tables() -> Iterator[Table]:
     """Run this suite."""
     yield batches()
-    yield calls()
+    yield threads()
     yield efficiency()
     yield outputs()

@@ -28,7 +28,7 @@ def growth() -> Table:
     """Time building and asking as the samples grow."""
     table = Table(
         "Growth at d = 4",
-        ["N", "a query", "one point: median", "99.9%", "build", "÷ cKDTree's", "with the check"],
+        ["N", "one point: median", "99.9%", "build", "÷ cKDTree's", "with the check"],
     )
     for samples in 10 ** np.arange(3, 8):
         work = standard(samples, 4, QUERIES)
@@ -38,12 +38,11 @@ def growth() -> Table:
             partial(build, check=False), build, partial(cKDTree, work.X), rounds=rounds
         )
         model, times = _model(work), []
-        (batch,) = race(partial(model.evaluate, work.Q, threads=1))
         for point in work.Q:
             started = time.perf_counter()
             model.predict(point)
             times.append(time.perf_counter() - started)
-        spans = (batch / QUERIES, *np.percentile(times, [50, 99.9]), unchecked)
+        spans = (*np.percentile(times, [50, 99.9]), unchecked)
         table.add(
             f"{samples:,}", *map(duration, spans), f"{unchecked / theirs:.2f}", duration(checked)
         )

@@ -37,6 +37,7 @@ def layout_of(report: Any) -> Layout:
         *_about_the_inputs(report),
         *_about_the_outputs(report),
         "The bounds rest on estimated constants: coverage is measured, not promised.",
+        "Outside the range of the data, do not rely on them.",
     ]
     return Layout(header, _sections(report), sentences)
 

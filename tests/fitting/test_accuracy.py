@@ -5,7 +5,6 @@ import numpy as np
 import plants
 import pytest
 from oracle import rms
-from scipy.io import loadmat
 
 from nsmfast import NARX, fit, thin
 from nsmfast._engine import Engine
@@ -93,13 +92,9 @@ def test_tables(name, most, data_folder):
 
 
 def test_a_law_that_is_saturated_nearly_everywhere(data_folder):
-    """The reactor of Hertneck et al., whose literature asks for an error of 0.0051."""
-    table = loadmat(data_folder / "reactor-law/dict_values_RMPC_python.mat")
-    feasible = table["infeasible_points"].ravel() == 0
-    states, law = table["X_evaluation"][feasible], table["fX_evaluation"].ravel()[feasible]
-    test, train = np.split(np.random.default_rng(3).permutation(len(law)), [10_000])
-    small, _ = thin(fit(states[train], law[train], limits=(0.030867, 2.020667)), 400)
-    assert np.mean(np.abs(small(states[test]) - law[test]) > 0.0051) <= 0.01
+    states, law, Q, truth = measured.reactor_law(data_folder, seed=3)
+    small, _ = thin(fit(states, law, limits=measured.REACTOR_LIMITS), 400)
+    assert np.mean(np.abs(small(Q) - truth) > measured.REACTOR_TOLERANCE) <= 0.01
 
 
 def test_short_records_of_simulated_plants():
