@@ -6,7 +6,7 @@ emulate() {
     if [ ! -d "$work/$arch" ]; then
         "$python" -m pip install -q --target "$work/$arch" --only-binary :all: --python-version 3.11 \
             --platform "manylinux2014_$arch" --platform "manylinux_2_28_$arch" \
-            "$(wheel_for "manylinux*$arch")" mpmath pandas pytest
+            "$(wheel_for manylinux "$arch")" mpmath pandas pytest
     fi
     echo "-- $processor"
     installed_tests "$tests" env PYTHONPATH="$work/$arch" \

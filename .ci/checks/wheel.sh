@@ -1,5 +1,5 @@
 # This machine's wheel, where there is no compiler, with the oldest and the newest of everything.
-wheel=$(wheel_for "manylinux*$(uname -m)")
+wheel=$(wheel_for manylinux "$(uname -m)")
 for versions in "3.11 numpy==1.26.* scipy==1.15.*" "3.15 numpy scipy"; do
     read -r version numpy scipy <<<"$versions"
     conda_env "$work/conda-$version" "python=$version"
