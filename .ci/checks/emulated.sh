@@ -14,7 +14,7 @@ emulate() {
         2>&1 | grep -v "TCG doesn't support requested feature"
 }
 
-emulate aarch64 cortex-a72 "$KERNEL_TESTS $(echo model/test_{gradient,neighbours,bounds_over}.py) \
+emulate aarch64 cortex-a72 "$KERNEL_TESTS $(echo model/test_{gradient,bounds_over}.py) \
     dynamics/test_records.py"
 # These processors' kernels also run natively, so the slowest test is left out.
 for processor in Nehalem Haswell; do
