@@ -1,6 +1,7 @@
 """The examples in the docstrings run as they stand, and show what they print."""
 
 import doctest
+import functools
 import importlib
 import importlib.util
 import inspect
@@ -69,6 +70,8 @@ def with_methods(name, call):
     yield name, call
     for own, method in inspect.getmembers(call, inspect.isroutine) if inspect.isclass(call) else ():
         is_ours = (getattr(method, "__module__", None) or "").startswith("nsmfast")
+        if isinstance(method, functools.cached_property):  # newer Pythons give these a module too
+            continue
         if is_ours and method.__doc__ and (own == "__call__" or not own.startswith("_")):
             yield f"{name}.{own}", method
 
