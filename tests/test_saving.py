@@ -11,7 +11,7 @@ import plants
 import pytest
 from oracle import assert_same_bits, awkward_case, dressed_case, pick
 
-from nsmfast import NARX, NSM, fit, load, thin
+from nsmfast import NARX, NSM, FitReport, fit, load, thin
 from nsmfast._model import parts_of
 
 VERSION_1 = Path(__file__).parent / "saved/version-1.nsm"
@@ -76,6 +76,25 @@ def test_every_other_kind_of_version_1_opens_and_saves_again(kind, path):
     if kind == "fitted":
         assert expected["report"].items() <= model.report.as_dict().items()
         assert "Suspect rows" in str(model.report)
+
+
+def answers_of(model):
+    """What a file of version 2 must go on giving. Each model has two inputs, or is a NARX."""
+    Q = [[0.1, 0.2], [-0.7, 0.9], [0.5, -0.4]]
+    if isinstance(model, NARX):
+        forecast = model.forecast(np.linspace(0, 1, 8), [0.1] * model.depth)
+        return [forecast.prediction, forecast.low, forecast.high]
+    if isinstance(model.report, FitReport):
+        return [model(Q), *model.bounds(Q), *model.interval(Q)]
+    return [model(Q), *model.bounds(Q), *model.bounds([[9, 9]] * 3)]
+
+
+@pytest.mark.parametrize("kind", ["fitted", "narx", "law"])
+def test_a_file_of_version_2_opens(kind):
+    expected = json.loads(VERSION_1.with_name("version-2.json").read_text("utf-8"))[kind]
+    model = load(VERSION_1.with_name(f"version-2-{kind}.nsm"))
+    np.testing.assert_allclose(answers_of(model), expected["answers"], rtol=1e-9, atol=1e-12)
+    assert {name: getattr(model.report, name) for name in expected["report"]} == expected["report"]
 
 
 NAMES = [
