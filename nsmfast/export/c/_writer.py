@@ -137,7 +137,7 @@ class CExport:
     def __str__(self) -> str:
         costs = (
             f"{self.source.name} ({self.method}): at most {self.flash_bytes:,} bytes of flash, "
-            f"{self.stack_bytes:,} of stack; distances in a call: {self.most_distances:,}"
+            f"{self.stack_bytes:,} of stack, and {self.most_distances:,} distances a call"
         )
         return costs if self.budget is None else f"{costs}.\n{self.work}"
 
