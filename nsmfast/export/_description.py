@@ -31,6 +31,7 @@ class Description:
     residuals: Floats  # (N, k): the labels less the baseline
     magnitudes: Floats  # (k,): max|label| + max|baseline|, which sets the size of rounding
     origin: Floats  # (d,)
+    furthest: Floats  # (d + 1,): the samples' largest |x − origin|, and then a 1
     matrices: Floats  # (metrics, width, d)
     points: Floats  # (metrics, N, width): the samples as each metric sees them
     served: list[slice]  # the outputs that each metric serves
@@ -56,11 +57,6 @@ class Description:
         return self.labels.shape[1]
 
     @property
-    def furthest(self) -> Floats:
-        """The samples' largest |x − origin|, and then a 1, (d + 1,)."""
-        return np.append(np.abs(self.X - self.origin).max(axis=0), 1)
-
-    @property
     def spreads(self) -> Floats:
         """The labels' range, (k,), or the noise's if that is wider, as a law's few samples have."""
         return np.maximum(np.ptp(self.labels, axis=0), 2 * self.rules.noise)
@@ -80,6 +76,7 @@ def describe(parts: Parts) -> Description:
         residuals=samples.residuals,
         magnitudes=samples.magnitudes,
         origin=geometry.origin,
+        furthest=np.append(samples.extents, 1),
         matrices=np.array([geometry.matrix(metric) for metric in metrics]),
         points=np.array([geometry.coordinates(samples.X, metric) for metric in metrics]),
         served=geometry.served,

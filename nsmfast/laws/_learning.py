@@ -85,11 +85,11 @@ class Learning:
 
     def _trend_that_fits(self, steps: int) -> Any:
         """Train. Only then is it known whether float32 needs the larger code of float pairs."""
-        fresh_starts = FRESH_STARTS
+        fresh_starts, flash = FRESH_STARTS, self._request.flash
         while True:
             self._train(steps)
             trend = trend_of(self.problem, self._networks, self.rows)
-            if not self.hinges or self._fits(law_of(self.problem, trend, self.rows, None)):
+            if not self.hinges or fits(law_of(self.problem, trend, self.rows, None), flash):
                 return trend
             if fresh_starts > 0:
                 fresh_starts -= 1
@@ -101,9 +101,6 @@ class Learning:
                 if (excess := network.hinges - self._room) > 0:
                     targets = Targets.of(self.problem, self.rows, output)
                     self._networks[output] = pruned(network, targets, excess)
-
-    def _fits(self, law: NSM) -> bool:
-        return fits(law, self._request.flash)
 
     def _first_rows(self) -> Solves:
         request, solver = self._request, self._solver
@@ -197,7 +194,7 @@ class Learning:
             places = problem.box.placed(rows.X)
             kept = corrections(places, residuals, rows.is_uniform, problem.is_pinned, most)
         law = law_of(problem, trend, rows, kept)
-        return law if self._fits(law) else law_of(problem, trend, rows, None)
+        return law if fits(law, self._request.flash) else law_of(problem, trend, rows, None)
 
     @property
     def hinges(self) -> int:
