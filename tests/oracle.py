@@ -240,6 +240,14 @@ def assert_same_bits(first, second):
         assert (a.dtype, a.shape, a.tobytes()) == (b.dtype, b.shape, b.tobytes()), field.name
 
 
+# Code for `run_python`: a model whose every query scans many samples.
+SLOW_MODEL = """
+import numpy as np, nsmfast
+X = np.random.default_rng(0).random((20_000, 24))
+model = nsmfast.NSM(X, X[:, 0], 2, check=False)
+"""
+
+
 def run_python(code, timeout=120, **options):
     done = subprocess.run(
         [sys.executable, "-P", "-c", code],

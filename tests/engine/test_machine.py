@@ -9,16 +9,10 @@ import numpy as np
 import pytest
 import threadpoolctl
 from compiled import run
-from oracle import run_python
+from oracle import SLOW_MODEL, run_python
 
 import nsmfast
 from nsmfast._engine import _core, machine
-
-SETUP = """
-import numpy as np, nsmfast
-X = np.random.default_rng(0).random((20_000, 24))
-model = nsmfast.NSM(X, X[:, 0], 2, check=False)
-"""
 
 
 def test_only_kernels_that_were_built_are_chosen(tmp_path):
@@ -83,7 +77,7 @@ def test_a_container_quota_is_respected(files, cores, tmp_path, monkeypatch):
 @pytest.mark.parametrize("order", ["nsmfast, sklearn.cluster", "sklearn.cluster, nsmfast"])
 def test_another_openmp_runtime(order):
     run_python(
-        f"import {order}" + SETUP + "before = model(X[:99], threads=2)\n"
+        f"import {order}" + SLOW_MODEL + "before = model(X[:99], threads=2)\n"
         "sklearn.cluster.KMeans(3, n_init=1).fit(X[:2000])\n"
         "assert (model(X[:99], threads=2) == before).all()"
     )

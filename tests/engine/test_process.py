@@ -12,16 +12,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from compiled import run
-from oracle import assert_same_bits, run_python, seconds_to_stop, sines
+from oracle import SLOW_MODEL, assert_same_bits, run_python, seconds_to_stop, sines
 
 from nsmfast import NSM, FalsifiedError
 from nsmfast._base import progress
-
-SETUP = """
-import numpy as np, nsmfast
-X = np.random.default_rng(0).random((20_000, 24))
-model = nsmfast.NSM(X, X[:, 0], 2, check=False)
-"""
 
 
 def test_pickle_deepcopy_and_joblib(random):
@@ -44,7 +38,7 @@ def test_the_error_pickles():
 @pytest.mark.skipif(os.name != "posix", reason="needs fork")
 def test_a_fork_after_a_threaded_call_does_not_hang():
     run_python(
-        SETUP + "import multiprocessing\n"
+        SLOW_MODEL + "import multiprocessing\n"
         "def ask(Q): return model.predict(Q, threads=2)\n"
         "expected = ask(X[:200])\n"
         "with multiprocessing.get_context('fork').Pool(2) as pool:\n"
@@ -64,7 +58,7 @@ def test_a_forked_child_may_be_the_first_to_import(tmp_path):
         "import ctypes, os, signal\n"
         f"assert ctypes.CDLL({str(tmp_path / 'other.so')!r}).work() == 2\n"
         "if os.fork(): raise SystemExit(os.wait()[1] != 0)\n"
-        "signal.alarm(20)" + SETUP + "model.predict(X[:200], threads=2)"
+        "signal.alarm(20)" + SLOW_MODEL + "model.predict(X[:200], threads=2)"
     )
 
 
@@ -82,7 +76,7 @@ def test_a_process_that_was_not_forked_keeps_its_threads():
     ],
 )
 def test_ctrl_c_stops_a_long_call_and_the_model_lives_on(call):
-    assert seconds_to_stop(SETUP, call, "assert model(X[5]) == X[5, 0]", delay=0.7) < 0.5
+    assert seconds_to_stop(SLOW_MODEL, call, "assert model(X[5]) == X[5, 0]", delay=0.7) < 0.5
 
 
 def test_progress_is_shown_when_asked_for_and_not_off_a_terminal(capsys, random):
